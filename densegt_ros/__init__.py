@@ -1,0 +1,37 @@
+"""Dense labels for indoor RGB-D video."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from densegt_ros.errors import DensegtError
+    from densegt_ros.frame import Frame, Labelled
+    from densegt_ros.camera import Camera
+    from densegt_ros.labeler import Labeler
+    from densegt_ros.recordings import open_recording
+    from densegt_ros.settings import Settings, load_settings
+
+__version__ = "0.1.0"
+__all__ = ["Camera", "DensegtError", "Frame", "Labeler", "Labelled", "Settings", "load_settings", "open_recording"]
+
+# Lets a source checkout find the `msg` package that colcon generates elsewhere.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+_HOMES = {
+    "Camera": "camera",
+    "DensegtError": "errors",
+    "Frame": "frame",
+    "Labeler": "labeler",
+    "Labelled": "frame",
+    "Settings": "settings",
+    "load_settings": "settings",
+    "open_recording": "recordings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `densegt --help` does not wait for Numba.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

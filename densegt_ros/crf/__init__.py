@@ -1,0 +1,1 @@
+"""From scores to labels: superpixels, the graph cut and full-size edges."""

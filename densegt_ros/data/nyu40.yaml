@@ -1,0 +1,43 @@
+# NYU Depth v2's 40 classes (Gupta et al., 2013). Every other class set is a merge of these.
+version: 1
+classes:
+  - {id: 1, name: wall, colour: "#aec7e8"}
+  - {id: 2, name: floor, colour: "#98df8a"}
+  - {id: 3, name: cabinet, colour: "#1f77b4"}
+  - {id: 4, name: bed, colour: "#ffbb78"}
+  - {id: 5, name: chair, colour: "#bcbd22"}
+  - {id: 6, name: sofa, colour: "#8c564b"}
+  - {id: 7, name: table, colour: "#ff9896"}
+  - {id: 8, name: door, colour: "#d62728"}
+  - {id: 9, name: window, colour: "#c5b0d5"}
+  - {id: 10, name: bookshelf, colour: "#9467bd"}
+  - {id: 11, name: picture, colour: "#c49c94"}
+  - {id: 12, name: counter, colour: "#17becf"}
+  - {id: 13, name: blinds, colour: "#b24c4c"}
+  - {id: 14, name: desk, colour: "#f7b6d2"}
+  - {id: 15, name: shelves, colour: "#42bc66"}
+  - {id: 16, name: curtain, colour: "#dbdb8d"}
+  - {id: 17, name: dresser, colour: "#8c39c5"}
+  - {id: 18, name: pillow, colour: "#cab934"}
+  - {id: 19, name: mirror, colour: "#33b0cb"}
+  - {id: 20, name: floor mat, colour: "#c83683"}
+  - {id: 21, name: clothes, colour: "#5c6bc0"}
+  - {id: 22, name: ceiling, colour: "#4e47b7"}
+  - {id: 23, name: books, colour: "#ac7252"}
+  - {id: 24, name: refrigerator, colour: "#ff7f0e"}
+  - {id: 25, name: television, colour: "#202a5a"}
+  - {id: 26, name: paper, colour: "#99629c"}
+  - {id: 27, name: towel, colour: "#8c9965"}
+  - {id: 28, name: shower curtain, colour: "#9edae5"}
+  - {id: 29, name: box, colour: "#647d9a"}
+  - {id: 30, name: whiteboard, colour: "#f0e0c0"}
+  - {id: 31, name: person, colour: "#ff2090"}
+  - {id: 32, name: night stand, colour: "#926fc2"}
+  - {id: 33, name: toilet, colour: "#2ca02c"}
+  - {id: 34, name: sink, colour: "#708090"}
+  - {id: 35, name: lamp, colour: "#ffe119"}
+  - {id: 36, name: bathtub, colour: "#e377c2"}
+  - {id: 37, name: bag, colour: "#d55cb0"}
+  - {id: 38, name: otherstructure, colour: "#5e6ad3"}
+  - {id: 39, name: otherfurniture, colour: "#5254a3"}
+  - {id: 40, name: otherprop, colour: "#645590"}

@@ -1,0 +1,9 @@
+"""Errors that a user can fix. Each message names the file, the cause and the fix."""
+
+
+class DensegtError(Exception):
+    """Stops the job."""
+
+
+class CorruptFrameError(DensegtError):
+    """One frame is unreadable; the rest of its recording may be fine."""

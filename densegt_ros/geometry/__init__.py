@@ -1,0 +1,1 @@
+"""Rays, normals, planes, gravity and poses."""

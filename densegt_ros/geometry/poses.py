@@ -1,0 +1,75 @@
+"""Rigid transforms as 4x4 matrices, and poses over time. Quaternions here are xyzw, as in ROS."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+from transforms3d.quaternions import mat2quat, quat2mat
+
+AXES = {
+    sign + name: direction * np.eye(3)[index]
+    for index, name in enumerate("xyz")
+    for sign, direction in (("+", 1), ("-", -1))
+}
+
+
+def pose_from_row(row: Sequence[float] | np.ndarray) -> np.ndarray | None:
+    """From tx ty tz qx qy qz qw; None if that is no pose, which is how trackers write a lost one."""
+    x, y, z, qx, qy, qz, qw = row
+    if not np.isfinite(row).all() or not 0.9 < np.linalg.norm([qx, qy, qz, qw]) < 1.1:
+        return None
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = quat2mat([qw, qx, qy, qz]), (x, y, z)
+    return pose
+
+
+def row_from_pose(pose: np.ndarray) -> list[float]:
+    qw, qx, qy, qz = mat2quat(pose[:3, :3]).tolist()
+    return [*pose[:3, 3].tolist(), qx, qy, qz, qw]
+
+
+def pose_from_matrix(matrix: np.ndarray) -> np.ndarray | None:
+    """From three or four rows of [R | t]; None unless R is a rotation."""
+    rotation = matrix[:3, :3]
+    if not np.isfinite(matrix).all() or np.linalg.det(rotation) < 0:
+        return None
+    return np.vstack([matrix[:3], [0, 0, 0, 1]]) if np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.05 else None
+
+
+class Trajectory:
+    """Timed poses, interpolated between neighbours no more than `max_gap_ns` apart and never extrapolated."""
+
+    def __init__(self, max_gap_ns: int) -> None:
+        self._max_gap_ns = max_gap_ns
+        self.stamps_ns: list[int] = []
+        self._rows: list[Sequence[float]] = []
+
+    def add(self, stamp_ns: int, row: Sequence[float]) -> None:
+        index = bisect_left(self.stamps_ns, stamp_ns)
+        self.stamps_ns.insert(index, stamp_ns)
+        self._rows.insert(index, row)
+
+    def forget_before(self, stamp_ns: int) -> None:
+        count = bisect_left(self.stamps_ns, stamp_ns)
+        del self.stamps_ns[:count], self._rows[:count]
+
+    def at(self, stamp_ns: int) -> np.ndarray | None:
+        stamps, after = self.stamps_ns, bisect_left(self.stamps_ns, stamp_ns)
+        if after < len(stamps) and stamps[after] == stamp_ns:
+            return pose_from_row(self._rows[after])
+        if not 0 < after < len(stamps) or stamps[after] - stamps[after - 1] > self._max_gap_ns:
+            return None
+        start, end = np.array(self._rows[after - 1]), np.array(self._rows[after])
+        if pose_from_row(start) is None or pose_from_row(end) is None:
+            return None
+        share = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+        return pose_from_row([*(start[:3] + share * (end[:3] - start[:3])), *_slerp(start[3:], end[3:], share)])
+
+
+def _slerp(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
+    start, end = start / np.linalg.norm(start), end / np.linalg.norm(end)
+    cosine = start @ end
+    angle = max(np.arccos(min(abs(cosine), 1.0)), 1e-9)
+    # q and -q are one rotation: take the short way round.
+    blend: np.ndarray = np.sin((1 - share) * angle) * start + np.copysign(np.sin(share * angle), cosine) * end
+    return blend / float(np.sin(angle))

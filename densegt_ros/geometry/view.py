@@ -1,0 +1,69 @@
+"""A frame on the small working grid where evidence lives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from densegt_ros.camera import Camera
+from densegt_ros.frame import Frame
+from densegt_ros.jit import kernel
+
+GRID_CELLS = 160 * 120
+CELLS_PER_PATCH = 5
+MAX_DEPTH_M = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Colour, depth and camera of `frame`, all at the grid's size."""
+
+    frame: Frame
+    camera: Camera
+    rgb: np.ndarray
+    depth_m: np.ndarray
+
+    @classmethod
+    def of(cls, frame: Frame, size_wh: tuple[int, int] | None = None) -> "View":
+        width, height = size_wh or grid_size(frame.camera.size_wh)
+        depth_m = _shrink_depth(np.ascontiguousarray(frame.depth_m), height, width)
+        return cls(frame, frame.camera.resized((width, height)), shrink(frame.rgb, (width, height)), depth_m)
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
+
+
+def grid_size(size_wh: tuple[int, int]) -> tuple[int, int]:
+    """About 160x120 cells in the image's own shape, in whole network patches."""
+    aspect = np.clip(size_wh[0] / size_wh[1], 1 / 8, 8)
+    rows = np.sqrt(GRID_CELLS / aspect) / CELLS_PER_PATCH
+    return CELLS_PER_PATCH * round(rows * aspect), CELLS_PER_PATCH * round(rows)
+
+
+def shrink(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """Resize without aliasing. Halving is OpenCV's fast case, so it goes in halves as far as it can."""
+    while image.shape[1] >= 2 * size_wh[0] and image.shape[0] >= 2 * size_wh[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, size_wh, interpolation=cv2.INTER_LINEAR)
+
+
+@kernel
+def _shrink_depth(depth_m: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Average four samples a cell, but never across an edge or a hole: that would invent surfaces."""
+    small = np.zeros((height, width), np.float32)
+    step_y, step_x = depth_m.shape[0] / height, depth_m.shape[1] / width
+    for row in range(height):
+        top, bottom = int((row + 0.3) * step_y), int((row + 0.7) * step_y)
+        for column in range(width):
+            left, right = int((column + 0.3) * step_x), int((column + 0.7) * step_x)
+            first, total, count = 0.0, 0.0, 0
+            for sample in (depth_m[top, left], depth_m[top, right], depth_m[bottom, left], depth_m[bottom, right]):
+                if 0 < sample < MAX_DEPTH_M:
+                    first = sample if count == 0 else first
+                    if abs(sample - first) < 0.05 * first:
+                        total, count = total + sample, count + 1
+            if count:
+                small[row, column] = total / count
+    return small

@@ -1,0 +1,1 @@
+"""Network definitions, their weight files and the runtimes that run them."""

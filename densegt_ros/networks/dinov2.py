@@ -1,0 +1,121 @@
+"""DINOv2, read from its published checkpoint, with low-rank adapters and an input for depth.
+
+It is written out here because stored models name these layers, and another library's names may change.
+"""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.networks.inputs import PATCH_PX
+from densegt_ros.networks.int8 import Int8Layer, Range
+
+HEAD_WIDTH = 64
+
+
+class Adapted(Int8Layer):
+    """A frozen linear layer plus a trained low-rank change (LoRA)."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, rank: int) -> None:
+        layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+        layer.weight, layer.bias = nn.Parameter(weight, requires_grad=False), nn.Parameter(bias)
+        super().__init__(layer)
+        self.down = nn.Parameter(torch.randn(rank, weight.shape[1]) / weight.shape[1] ** 0.5)
+        self.up = nn.Parameter(torch.zeros(weight.shape[0], rank))
+        self.merged = False
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.merged:
+            return super().forward(values)
+        return functional.linear(self.input(values), self.layer.weight + self.up @ self.down, self.layer.bias)
+
+    def merge(self) -> None:
+        self.layer.weight.data += (self.up @ self.down).detach()
+        self.merged = True
+
+
+class Block(nn.Module):
+    def __init__(self, published: dict[str, Tensor], rank: int, drop_rate: float) -> None:
+        super().__init__()
+
+        def adapted(*names: str) -> Adapted:
+            weight, bias = (torch.cat([published[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
+            return Adapted(weight, bias, rank)
+
+        self.norm1, self.norm2 = _layer_norm(published, "norm1"), _layer_norm(published, "norm2")
+        self.qkv = adapted(*(f"attention.attention.{name}" for name in ("query", "key", "value")))
+        self.project, self.expand, self.reduce = map(adapted, ("attention.output.dense", "mlp.fc1", "mlp.fc2"))
+        self.scale1, self.scale2 = (nn.Parameter(published[f"layer_scale{n}.lambda1"]) for n in (1, 2))
+        self.query_range, self.key_range = Range(), Range()
+        self.heads = len(self.scale1) // HEAD_WIDTH
+        self.drop_rate = drop_rate
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key = self.query_range(query), self.key_range(key)
+        if torch.jit.is_tracing():
+            # OpenVINO runs attention in int8 only when it is spelled out.
+            attended = (query @ key.transpose(2, 3) * HEAD_WIDTH**-0.5).softmax(-1) @ value
+        else:
+            attended = functional.scaled_dot_product_attention(query, key, value)
+        tokens = tokens + self._drop(self.project(attended.transpose(1, 2).flatten(2)) * self.scale1)
+        return tokens + self._drop(self.reduce(functional.gelu(self.expand(self.norm2(tokens)))) * self.scale2)
+
+    def _drop(self, change: Tensor) -> Tensor:
+        """Stochastic depth: skip this branch for some of the images."""
+        if not self.training:
+            return change
+        return change * functional.dropout(change.new_ones(len(change), 1, 1), self.drop_rate)
+
+
+class Dinov2(nn.Module):
+    def __init__(self, checkpoint: Path, rank: int) -> None:
+        super().__init__()
+        try:
+            published = {name: tensor.float() for name, tensor in load_file(checkpoint).items()}
+            self._build(published, rank)
+        except (SafetensorError, KeyError) as error:
+            raise DensegtError(f"{checkpoint}: not a whole DINOv2 checkpoint; download it again") from error
+
+    def _build(self, published: dict[str, Tensor], rank: int) -> None:
+        self.width = len(published["layernorm.weight"])
+        self.embed = nn.Conv2d(3, self.width, PATCH_PX, PATCH_PX).requires_grad_(False)
+        self.embed.load_state_dict(_below(published, "embeddings.patch_embeddings.projection."))
+        positions = published["embeddings.position_embeddings"]
+        side = round((positions.shape[1] - 1) ** 0.5)
+        self.class_token = nn.Parameter(published["embeddings.cls_token"] + positions[:, :1], requires_grad=False)
+        self.positions = nn.Parameter(positions[:, 1:].transpose(-1, -2).unflatten(2, (side, side)).clone(), requires_grad=False)
+        depth = sum(name.endswith("norm1.weight") for name in published)
+        self.blocks = nn.ModuleList(
+            Block(_below(published, f"encoder.layer.{index}."), rank, 0.15 * index / depth) for index in range(depth)
+        )
+
+    def forward(self, image: Tensor, patch_offsets: Tensor) -> list[Tensor]:
+        """Patch tokens (n, patches, width) after each quarter of the blocks.
+
+        `patch_offsets`, (n, width, rows, columns), is added to the embedded patches.
+        """
+        patches = self.embed(image) + patch_offsets
+        patches = patches + functional.interpolate(self.positions, patches.shape[2:], mode="bicubic")
+        tokens = torch.cat([self.class_token.expand(image.shape[0], -1, -1), patches.flatten(2).transpose(-1, -2)], 1)
+        stages = []
+        for number, block in enumerate(self.blocks, 1):
+            tokens = block(tokens)
+            if number % (len(self.blocks) // 4) == 0:
+                stages.append(tokens[:, 1:])
+        return stages
+
+
+def _below(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+def _layer_norm(published: dict[str, Tensor], name: str) -> nn.LayerNorm:
+    norm = nn.LayerNorm(len(published[f"{name}.weight"]), eps=1e-6)
+    norm.load_state_dict(_below(published, f"{name}."))
+    return norm

@@ -1,0 +1,25 @@
+"""What the appearance network is shown, in training and in use."""
+
+import numpy as np
+
+from densegt_ros.geometry.normals import surface_normals
+from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
+
+PATCH_PX = 14
+SHAPE_CHANNELS = 5
+
+
+def colour_input(view: View) -> np.ndarray:
+    """(h, w, 3) uint8 with one network patch for every 5x5 cells: 448x336 for a 4:3 image."""
+    width, height = (side // CELLS_PER_PATCH * PATCH_PX for side in view.camera.size_wh)
+    return shrink(view.frame.rgb, (width, height))
+
+
+def shape_input(depth_m: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """(h, w, 5) float32 on the grid: the normal, log depth and 1, or all zeros where depth is missing.
+
+    Height and gravity are left to the layout term, so that a wrong guess at either cannot mislead the network.
+    """
+    known = depth_m > 0
+    log_depth = np.log(np.where(known, depth_m.clip(0.3, 12) / 2.5, 1))
+    return np.dstack([surface_normals(depth_m, rays), log_depth, known]).astype(np.float32)

@@ -1,0 +1,61 @@
+"""Finding weight files. Only safetensors are read here, so no file can run code."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from densegt_ros.errors import DensegtError
+
+BUNDLED = Path(__file__).parents[1] / "weights"
+FORMAT_VERSION = 1
+METADATA_KEY = "densegt"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file that `densegt train` wrote: all that it adds to a published backbone."""
+
+    path: Path
+    backbone: str
+    rank: int
+    digest: str
+
+    @classmethod
+    def open(cls, name_or_path: str | Path) -> "ModelFile":
+        bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.safetensors"))}
+        path = bundled.get(str(name_or_path), Path(name_or_path).expanduser())
+        try:
+            with safe_open(path, "numpy") as file:
+                card = json.loads((file.metadata() or {})[METADATA_KEY])
+        except (OSError, SafetensorError, KeyError, ValueError) as error:
+            raise DensegtError(
+                f"{path}: not a densegt model; use {', '.join(bundled)} or a file that `densegt train` wrote"
+            ) from error
+        if card["version"] > FORMAT_VERSION:
+            raise DensegtError(f"{path}: written by a later release; upgrade densegt_ros")
+        return cls(path, card["backbone"], card["rank"], hashlib.sha256(path.read_bytes()).hexdigest()[:16])
+
+
+def published_file(source: str, filename: str = "model.safetensors") -> Path:
+    """A file of a published model, from a folder or from the Hugging Face hub. A cached one needs no connection."""
+    folder = Path(source).expanduser()
+    if (folder / filename).is_file():
+        return folder / filename
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(source, filename)
+        # The plain user agent keeps the library from describing this machine's software to the hub.
+        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename, headers=_ANONYMOUS))
+    except Exception as error:  # The hub's client raises its own, its HTTP library's and the OS's errors.
+        raise DensegtError(
+            f"{source}: cannot get {filename} from there, as a folder or as a Hugging Face model "
+            f"({type(error).__name__}). Connect once so that it downloads, or copy the model's folder to this "
+            "machine and name it in the settings (--backbone)"
+        ) from error
+
+
+_ANONYMOUS = {"user-agent": "densegt_ros"}

@@ -1,0 +1,86 @@
+"""Decoding colour, depth and label images."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from densegt_ros.errors import CorruptFrameError, DensegtError
+
+PLAUSIBLE_MEDIAN_M = (0.35, 10.0)
+
+
+def decode(data: bytes | np.ndarray, source: object, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise CorruptFrameError(f"{source}: not a whole PNG or JPEG image")
+    return image
+
+
+def decode_colour(data: bytes | np.ndarray, source: object) -> np.ndarray:
+    # Depth is registered to the pixels as stored, so an EXIF rotation must not apply.
+    return cv2.cvtColor(decode(data, source, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), cv2.COLOR_BGR2RGB)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise CorruptFrameError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def read_colour(path: Path) -> np.ndarray:
+    return decode_colour(read_bytes(path), path)
+
+
+def read_depth_units(path: Path) -> np.ndarray:
+    depth = decode(read_bytes(path), path)
+    if depth.dtype != np.uint16 or depth.ndim != 2:
+        kind = f"{8 * depth.itemsize}-bit" + (" colour" if depth.ndim == 3 else "")
+        raise CorruptFrameError(
+            f"{path}: depth is {kind}, which is a picture of depth and holds no distances; "
+            "export it again as one-channel 16-bit PNG"
+        )
+    return depth
+
+
+def to_metres(depth: np.ndarray, units_per_metre: float) -> np.ndarray:
+    """float32 metres, with each way of writing "no reading" (65535, NaN, infinity, negative) turned into 0."""
+    if depth.dtype == np.uint16:
+        depth = cv2.threshold(depth, 65534, 0, cv2.THRESH_TOZERO_INV)[1]
+    else:
+        depth = np.where((depth > 0) & (depth < np.inf), depth, 0)
+    metres: np.ndarray = np.divide(depth, np.float32(units_per_metre), dtype=np.float32)
+    return metres
+
+
+def median_depth_m(depths_m: list[np.ndarray]) -> float | None:
+    samples = np.concatenate([depth[::4, ::4].ravel() for depth in depths_m])
+    return float(np.median(samples[samples > 0])) if samples.any() else None
+
+
+def check_depth_units(depths_m: list[np.ndarray], source: object) -> None:
+    median = median_depth_m(depths_m)
+    if median is not None and not PLAUSIBLE_MEDIAN_M[0] <= median <= PLAUSIBLE_MEDIAN_M[1]:
+        raise DensegtError(
+            f"{source}: the median depth comes out as {median:.3g} m, which is implausible indoors; set depth_scale "
+            "(--depth-scale) to the depth's units per metre, such as 1000 for millimetres or 5000 for TUM's"
+        )
+
+
+def read_labels(path: Path) -> np.ndarray:
+    """Class ids. A palette PNG gives its indices, which OpenCV would turn into colours."""
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            labels = np.asarray(image)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise CorruptFrameError(f"{path}: not a whole PNG image") from error
+    if labels.ndim == 3 and labels.shape[2] >= 3 and (labels[..., :3] == labels[..., :1]).all():
+        labels = labels[..., 0]
+    if labels.ndim != 2 or labels.max() > 255:
+        raise DensegtError(f"{path}: labels must be one channel of class ids up to 255, not colours")
+    return labels.astype(np.uint8)

@@ -1,0 +1,87 @@
+"""What every reader offers."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from densegt_ros.errors import CorruptFrameError, DensegtError
+from densegt_ros.frame import Frame
+from densegt_ros.geometry.poses import AXES
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a recording may fail to say about itself. docs/recordings.md describes each field."""
+
+    up: str | None = None
+    depth_scale: float | None = None
+    intrinsics: Path | None = None
+
+
+class Recording:
+    """Frames in time order, read on demand by position or by stem.
+
+    Indexing raises `CorruptFrameError` for an unreadable frame, and iterating skips it and adds it to `skipped`.
+    """
+
+    def __init__(self, path: Path, format_name: str, stems: list[str], up: str | None) -> None:
+        if not stems:
+            raise DensegtError(f"{path}: no colour image has a depth image to go with it, so there is nothing to label")
+        self.path = path
+        self.format = format_name
+        self.stems = stems
+        self.up = up
+        self.facts: dict[str, str] = {}
+        self.problems: list[str] = []
+        self.skipped: dict[str, str] = {}
+
+    @abstractmethod
+    def _read(self, index: int) -> Frame: ...
+
+    def __len__(self) -> int:
+        return len(self.stems)
+
+    def __getitem__(self, key: int | str) -> Frame:
+        return self._read(self._positions[key] if isinstance(key, str) else range(len(self))[key])
+
+    def __iter__(self) -> Iterator[Frame]:
+        for index, stem in enumerate(self.stems):
+            try:
+                yield self._read(index)
+            except CorruptFrameError as error:
+                self.skipped[stem] = str(error)
+
+    def sample(self, count: int) -> list[Frame]:
+        """Up to `count` readable frames, spread evenly."""
+        frames, failure = [], None
+        for stretch in np.array_split(np.arange(len(self)), min(count, len(self))):
+            for index in stretch:
+                try:
+                    frames.append(self._read(int(index)))
+                    break
+                except CorruptFrameError as error:
+                    failure = failure or error
+        if not frames:
+            raise DensegtError(f"{self.path}: no frame can be read. The first: {failure}")
+        return frames
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Follows the content and not the place, so that a moved recording is still known."""
+        digest = sha256("\0".join(self.stems).encode(errors="surrogateescape"))
+        for frame in self.sample(3):
+            digest.update(np.ascontiguousarray(frame.depth_m).data)
+        return digest.hexdigest()[:32]
+
+    @property
+    def world_up(self) -> np.ndarray | None:
+        return AXES[self.up] if self.up else None
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {stem: index for index, stem in enumerate(self.stems)}

@@ -1,0 +1,27 @@
+"""7-Scenes and 3DMatch sequences."""
+
+from pathlib import Path
+
+from densegt_ros.recordings.folder import Entry, FolderRecording
+from densegt_ros.recordings.listing import IMAGE_SUFFIXES, StemKey, by_stem, child, images_in, stem_key
+from densegt_ros.recordings.recording import ReadOptions, Recording
+
+LOOKS_LIKE = "frame-N.color.jpg and frame-N.depth.png"
+_INTRINSICS = "camera-intrinsics.txt"
+
+
+def matches(path: Path) -> bool:
+    return path.is_dir() and any(file.stem.lower().endswith(".color") for file in path.iterdir())
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    files = images_in(path, (*IMAGE_SUFFIXES, ".txt"))
+
+    def of_kind(kind: str) -> dict[StemKey, Path]:
+        found = by_stem(file for file in files if file.stem.lower().endswith(kind))
+        return {stem_key(file.stem[: -len(kind)]): file for file in found.values()}
+
+    depths, poses = of_kind(".depth"), of_kind(".pose")
+    entries = [Entry(file.stem, file, depths.get(key), poses.get(key)) for key, file in of_kind(".color").items()]
+    intrinsics = child(path, _INTRINSICS) or child(path.resolve().parent, _INTRINSICS) or path / _INTRINSICS
+    return FolderRecording(path, "7scenes", entries, intrinsics, options)

@@ -1,0 +1,1 @@
+"""Carrying evidence from earlier frames into the current one."""

@@ -1,0 +1,83 @@
+"""Reading the small text files that people type and spreadsheets save."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from densegt_ros.errors import DensegtError
+
+_COMMENT = re.compile(r"(^|\s)(#|//|%).*")
+_FIELD = re.compile(r'"([^"]*)"|([^\s,;\[\]"]+)')
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DensegtError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise DensegtError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and fields, split at spaces, commas or semicolons, less comments and empty lines."""
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        fields = [quoted or bare for quoted, bare in _FIELD.findall(_COMMENT.sub("", line))]
+        if fields := [field for field in fields if field]:
+            yield number, fields
+
+
+def to_numbers(fields: list[str], path: Path, line: int) -> list[float]:
+    try:
+        return [float(field) for field in fields]
+    except ValueError as error:
+        raise DensegtError(f"{path}, line {line}: {error}; write numbers only, and start comments with #") from error
+
+
+def read_matrices(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """(n, rows, columns): one or more matrices, each written row by row."""
+    numbers = [number for line, fields in read_rows(path) for number in to_numbers(fields, path, line)]
+    if not numbers or len(numbers) % (shape[0] * shape[1]):
+        raise _wrong_count(path, len(numbers), shape)
+    return np.reshape(numbers, (-1, *shape))
+
+
+def read_matrix(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    matrices = read_matrices(path, shape)
+    if len(matrices) > 1:
+        raise _wrong_count(path, matrices.size, shape)
+    matrix: np.ndarray = matrices[0]
+    return matrix
+
+
+def _wrong_count(path: Path, count: int, shape: tuple[int, int]) -> DensegtError:
+    return DensegtError(
+        f"{path}: {count} numbers do not make a {shape[0]}x{shape[1]} matrix; write it row by row, with decimal points "
+        "and not decimal commas"
+    )
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text, so that a class named `no` or `010` keeps its name, and refuses repeated keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` appears twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A YAML mapping whose scalars are all strings. An empty file is an empty mapping."""
+    try:
+        content = yaml.load(read_text(path), _TextLoader) or {}
+    except yaml.YAMLError as error:
+        raise DensegtError(f"{path}: not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise DensegtError(f"{path}: expected `name: value` lines at the top level")
+    return content

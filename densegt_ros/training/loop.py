@@ -1,0 +1,82 @@
+"""The optimisation loop that every network shares, with checkpoints."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.files import replacing
+from densegt_ros.progress import console, track
+
+CHECKPOINT_EVERY_S = 60
+
+
+def optimise(
+    network: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    *,
+    steps: int,
+    learning_rate: Callable[[str], float],
+    checkpoint: Path,
+    recipe: dict[str, object],
+    seed: int,
+) -> None:
+    """AdamW with warm-up and cosine decay. It goes on from `checkpoint` if that was made by the same `recipe`."""
+    trained = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in trained.items():
+        groups.setdefault((learning_rate(name), 0.05 if parameter.ndim > 1 else 0.0), []).append(parameter)
+    optimiser = torch.optim.AdamW(
+        [{"params": members, "weight_decay": decay} for (_, decay), members in groups.items()], fused=True
+    )
+    first_step = _resume(checkpoint, recipe, network, optimiser) if checkpoint.exists() else 0
+    network.train()
+    saved_at = time.monotonic()
+    for step in track(range(first_step, steps), "Training"):
+        # Seeding each step makes a resumed run the same as an unbroken one.
+        torch.manual_seed(seed * 1_000_003 + step)
+        share = min((step + 1) / (0.05 * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
+        for group, (peak, _) in zip(optimiser.param_groups, groups, strict=True):
+            group["lr"] = peak * share
+        loss = batch_loss()
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(trained.values(), 1.0)
+        optimiser.step()
+        if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
+            state = {"recipe": recipe, "step": step + 1, "optimiser": optimiser.state_dict()}
+            with replacing(checkpoint) as partial:
+                torch.save({**state, "network": {**dict(network.named_buffers()), **trained}}, partial)
+            console.print(f"Step {step + 1} of {steps}: loss {loss.item():.3f}, checkpoint saved")
+            saved_at = time.monotonic()
+    network.eval()
+
+
+def _resume(checkpoint: Path, recipe: dict[str, object], network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    state = torch.load(checkpoint, "cpu", weights_only=True)
+    if state["recipe"] != recipe:
+        raise DensegtError(f"{checkpoint}: left by a run with other data or options; repeat that run or delete it")
+    network.load_state_dict(state["network"], strict=False)
+    optimiser.load_state_dict(state["optimiser"])
+    console.print(f"Resuming at step {state['step']}")
+    return int(state["step"])
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def checkpoint_for(output: Path) -> Path:
+    """Where training towards `output` keeps its state. Refuses to replace a finished model."""
+    if output.exists():
+        raise DensegtError(f"{output}: already exists; choose another name or delete it")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return output.with_name(output.name + ".checkpoint")
