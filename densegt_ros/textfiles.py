@@ -1,5 +1,6 @@
 """Reading the small text files that people type and spreadsheets save."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,4 +81,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise DensegtError(f"{path}: not valid YAML: {error}") from error
     if not isinstance(content, dict):
         raise DensegtError(f"{path}: expected `name: value` lines at the top level")
+    return content
+
+
+def read_json(path: Path, format_name: str, newest_version: int) -> dict[str, Any]:
+    """One of the product's own JSON files, each of which names its format and version."""
+    try:
+        content = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise DensegtError(f"{path}: not valid JSON ({error}); repair the file or move it away") from error
+    if not isinstance(content, dict) or content.get("format") != format_name:
+        raise DensegtError(f'{path}: not a {format_name} file, which has "format": "{format_name}"; choose another')
+    if not isinstance(content.get("version"), int) or content["version"] > newest_version:
+        raise DensegtError(f"{path}: this release reads versions up to {newest_version}; upgrade densegt_ros")
     return content

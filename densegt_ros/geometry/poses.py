@@ -73,3 +73,9 @@ def _slerp(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
     # q and -q are one rotation: take the short way round.
     blend: np.ndarray = np.sin((1 - share) * angle) * start + np.copysign(np.sin(share * angle), cosine) * end
     return blend / float(np.sin(angle))
+
+
+def transformed(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 3) points taken through a 4x4 transform."""
+    moved: np.ndarray = points @ pose[:3, :3].T + pose[:3, 3]
+    return moved

@@ -1,6 +1,7 @@
-"""The appearance network: adapted DINOv2, and a decoder that sees colour and depth edges."""
+"""The network: an adapted DINOv2 as encoder, and a decoder that sees colour and depth edges."""
 
 import json
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -14,18 +15,18 @@ from densegt_ros.geometry.view import CELLS_PER_PATCH
 from densegt_ros.networks.dinov2 import Adapted, Dinov2
 from densegt_ros.networks.inputs import SHAPE_CHANNELS
 from densegt_ros.networks.int8 import Int8Layer
-from densegt_ros.networks.weights import FORMAT_VERSION, METADATA_KEY, ModelFile, published_file
+from densegt_ros.networks.weights import FORMAT_VERSION, METADATA_KEY, Architecture, ModelFile, published_file
 
 CLASS_COUNT = 40
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     layer = Int8Layer(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-def _resize_like(values: Tensor, other: Tensor) -> Tensor:
+def resize_like(values: Tensor, other: Tensor) -> Tensor:
     return functional.interpolate(values, other.shape[2:], mode="bilinear")
 
 
@@ -35,34 +36,41 @@ class Segmenter(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, backbone: str, rank: int) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.rank = rank
+        self.architecture = architecture
         self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(_IMAGENET_STD).view(3, 1, 1), persistent=False)
-        self.backbone = Dinov2(published_file(backbone), rank)
+        self.backbone = Dinov2(published_file(architecture.backbone), architecture.rank, architecture.frozen_quarters)
         width = self.backbone.width
         self.embed_shape = nn.Conv2d(SHAPE_CHANNELS, width, CELLS_PER_PATCH, CELLS_PER_PATCH, bias=False)
         # Training starts from the published network, which has never seen depth.
         nn.init.zeros_(self.embed_shape.weight)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(4))
-        self.coarse = nn.Sequential(_conv(4 * width, 192, 1), _conv(192, 192), nn.Dropout2d(0.1))
-        self.fine_edges = _conv(3 + SHAPE_CHANNELS, 16)
-        self.half_edges = nn.Sequential(_conv(16, 32, stride=2), _conv(32, 32))
-        self.to_half, self.half_size = _conv(192, 96, 1), nn.Sequential(_conv(96 + 32, 96), _conv(96, 48, 1))
-        self.full_size = _conv(48 + 16, 48)
-        self.classify, self.classify_coarse = nn.Conv2d(48, CLASS_COUNT, 1), nn.Conv2d(192, CLASS_COUNT, 1)
+        self.coarse = nn.Sequential(nn.Dropout2d(0.15), conv(4 * width, 192, 1), conv(192, 192), nn.Dropout2d(0.1))
+        self.fine_edges = conv(3 + SHAPE_CHANNELS, 16)
+        self.half_edges = nn.Sequential(conv(16, 32, stride=2), conv(32, 32))
+        self.to_half, self.half_size = conv(192, 64, 1), nn.Sequential(conv(64 + 32, 64), conv(64, 32, 1))
+        self.full_size = conv(32 + 16, 32)
+        self.classify, self.classify_coarse = nn.Conv2d(32, CLASS_COUNT, 1), nn.Conv2d(192, CLASS_COUNT, 1)
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
-        colour = (colour - self.mean) / self.std
+        return self.finish(self.fixed(colour), resize_like(colour, shape), shape)
+
+    def fixed(self, colour: Tensor) -> list[Tensor]:
+        """The part of the work that training does not change, and so may cache."""
+        return self.backbone.fixed((colour - self.mean) / self.std)
+
+    def finish(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> Tensor:
         offsets = self.embed_shape(shape)
-        stages = [norm(tokens) for norm, tokens in zip(self.norms, self.backbone(colour, offsets), strict=True)]
-        coarse = self.coarse(torch.cat(stages, 2).transpose(-1, -2).unflatten(2, offsets.shape[2:]))
-        fine_edges = self.fine_edges(torch.cat([_resize_like(colour, shape), shape], 1))
+        stages = [norm(tokens) for norm, tokens in zip(self.norms, self.backbone.tuned(fixed, offsets), strict=True)]
+        coarse = self.coarse(torch.cat(stages, 2).unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2))
+        edges = torch.cat([(small_colour - self.mean) / self.std, shape], 1)
+        fine_edges = self.fine_edges(edges.contiguous(memory_format=torch.channels_last))
         half_edges = self.half_edges(fine_edges)
-        half = self.half_size(torch.cat([_resize_like(self.to_half(coarse), half_edges), half_edges], 1))
-        full = self.full_size(torch.cat([_resize_like(half, shape), fine_edges], 1))
-        logits: Tensor = self.classify(full) + _resize_like(self.classify_coarse(coarse), shape)
+        half = self.half_size(torch.cat([resize_like(self.to_half(coarse), half_edges), half_edges], 1))
+        full = self.full_size(torch.cat([resize_like(half, shape), fine_edges], 1))
+        logits: Tensor = self.classify(full) + resize_like(self.classify_coarse(coarse), shape)
         return logits
 
     def own_state(self) -> dict[str, Tensor]:
@@ -70,18 +78,19 @@ class Segmenter(nn.Module):
         published = {name for name, parameter in self.named_parameters() if not parameter.requires_grad}
         return {name: tensor for name, tensor in self.state_dict().items() if name not in published}
 
-    def save(self, path: Path, backbone: str, recipe: dict[str, object]) -> None:
-        card = {"version": FORMAT_VERSION, "backbone": backbone, "rank": self.rank, "recipe": recipe}
+    def save(self, path: Path, recipe: dict[str, object]) -> None:
+        card = {"version": FORMAT_VERSION, "architecture": asdict(self.architecture), "recipe": recipe}
         tensors = {name: tensor.half().cpu().contiguous() for name, tensor in self.own_state().items()}
         write_atomically(path, save(tensors, {METADATA_KEY: json.dumps(card)}))
 
     @classmethod
     def load(cls, model: ModelFile, backbone: str | None = None) -> "Segmenter":
         """Ready for inference. `backbone` stands in for the one that the file names."""
-        network = cls(backbone or model.backbone, model.rank)
+        needed = model.architecture.backbone
+        network = cls(replace(model.architecture, backbone=backbone or needed))
         tensors = load_file(model.path)
         if {name: t.shape for name, t in tensors.items()} != {n: t.shape for n, t in network.own_state().items()}:
-            raise DensegtError(f"{model.path}: does not fit {backbone or model.backbone}; it needs {model.backbone}")
+            raise DensegtError(f"{model.path}: does not fit {backbone or needed}; it needs {needed}")
         network.load_state_dict(tensors, strict=False)
         for module in network.modules():
             if isinstance(module, Adapted):

@@ -15,12 +15,21 @@ METADATA_KEY = "densegt"
 
 
 @dataclass(frozen=True)
+class Architecture:
+    """`rank` is the adapters', which the first `frozen_quarters` of the backbone lack. `sees` is rgbd or depth."""
+
+    backbone: str
+    rank: int
+    frozen_quarters: int
+    sees: str = "rgbd"
+
+
+@dataclass(frozen=True)
 class ModelFile:
     """A file that `densegt train` wrote: all that it adds to a published backbone."""
 
     path: Path
-    backbone: str
-    rank: int
+    architecture: Architecture
     digest: str
 
     @classmethod
@@ -36,7 +45,7 @@ class ModelFile:
             ) from error
         if card["version"] > FORMAT_VERSION:
             raise DensegtError(f"{path}: written by a later release; upgrade densegt_ros")
-        return cls(path, card["backbone"], card["rank"], hashlib.sha256(path.read_bytes()).hexdigest()[:16])
+        return cls(path, Architecture(**card["architecture"]), hashlib.sha256(path.read_bytes()).hexdigest()[:16])
 
 
 def published_file(source: str, filename: str = "model.safetensors") -> Path:

@@ -42,11 +42,12 @@ class FolderRecording(Recording):
         read_depth: Callable[[Path], np.ndarray] = read_depth_units,
     ) -> None:
         paired = any(entry.depth for entry in entries)
-        super().__init__(path, format_name, [entry.stem for entry in entries if paired], options.up or up)
+        super().__init__(path, format_name, [entry.stem for entry in entries if paired], options, up)
         self._entries = entries
         self._read_depth = read_depth
         self._units_per_metre = options.depth_scale or units_per_metre
-        intrinsics, size_wh = options.intrinsics or intrinsics, self._colour_size()
+        intrinsics = Path(options.intrinsics) if options.intrinsics else intrinsics
+        size_wh = self._colour_size()
         self._camera = _read_camera(intrinsics, size_wh) if isinstance(intrinsics, Path) else intrinsics(size_wh)
         self.facts["depth units"] = f"{self._units_per_metre:g} per metre"
         self.facts["poses"] = f"{sum(entry.pose is not None for entry in entries)} of {len(entries)} frames"

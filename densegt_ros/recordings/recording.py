@@ -1,17 +1,20 @@
 """What every reader offers."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from densegt_ros.errors import CorruptFrameError, DensegtError
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import AXES
+
+SYNTHETIC_MARK = "SYNTHETIC.txt"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,19 @@ class ReadOptions:
     depth_scale: float | None = None
     intrinsics: Path | None = None
 
+    def __post_init__(self) -> None:
+        if self.up is not None:
+            axis = self.up.lower() if self.up.startswith(("+", "-")) else f"+{self.up.lower()}"
+            if axis not in AXES:
+                raise DensegtError(f"up is `{self.up}`; choose from {', '.join(AXES)}")
+            object.__setattr__(self, "up", axis)
+        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
+            raise DensegtError("depth_scale must be above 0: it is the depth's units per metre")
+
+    def as_json(self) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in given.items()}
+
 
 class Recording:
     """Frames in time order, read on demand by position or by stem.
@@ -29,13 +45,15 @@ class Recording:
     Indexing raises `CorruptFrameError` for an unreadable frame, and iterating skips it and adds it to `skipped`.
     """
 
-    def __init__(self, path: Path, format_name: str, stems: list[str], up: str | None) -> None:
+    def __init__(self, path: Path, format_name: str, stems: list[str], options: ReadOptions, up: str | None) -> None:
         if not stems:
             raise DensegtError(f"{path}: no colour image has a depth image to go with it, so there is nothing to label")
         self.path = path
         self.format = format_name
         self.stems = stems
-        self.up = up
+        self.options = options
+        self.up = options.up or up
+        self.synthetic = (path / SYNTHETIC_MARK).exists()
         self.facts: dict[str, str] = {}
         self.problems: list[str] = []
         self.skipped: dict[str, str] = {}
@@ -50,11 +68,14 @@ class Recording:
         return self._read(self._positions[key] if isinstance(key, str) else range(len(self))[key])
 
     def __iter__(self) -> Iterator[Frame]:
-        for index, stem in enumerate(self.stems):
+        return self.frames(range(len(self)))
+
+    def frames(self, indices: Iterable[int]) -> Iterator[Frame]:
+        for index in indices:
             try:
                 yield self._read(index)
             except CorruptFrameError as error:
-                self.skipped[stem] = str(error)
+                self.skipped[self.stems[index]] = str(error)
 
     def sample(self, count: int) -> list[Frame]:
         """Up to `count` readable frames, spread evenly."""

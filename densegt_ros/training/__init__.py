@@ -1,1 +1,1 @@
-"""Training loops and scoring."""
+"""Training loops."""

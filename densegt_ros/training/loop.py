@@ -67,7 +67,9 @@ def _resume(checkpoint: Path, recipe: dict[str, object], network: nn.Module, opt
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
 def training_device() -> torch.device:

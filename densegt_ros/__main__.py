@@ -1,0 +1,3 @@
+from densegt_ros.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The `densegt` command. Commands import the pipeline only when they run, so that help and errors are instant."""
+
+import os
+import sys
+
+import typer
+
+from densegt_ros.cli import bench, evaluate, inspect, label, synth, train
+from densegt_ros.errors import DensegtError
+from densegt_ros.progress import console
+
+app = typer.Typer(
+    help="Turn indoor RGB-D video into training data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (label.label, inspect.inspect, evaluate.evaluate, synth.synth, bench.bench):
+    app.command()(command)
+app.add_typer(train.app, name="train")
+
+
+def main() -> None:
+    # The pipeline has threads of its own; these libraries' would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    try:
+        app(prog_name="densegt")
+    except (DensegtError, OSError) as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(1)

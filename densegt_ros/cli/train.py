@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from densegt_ros.cli.options import stdout
+
+app = typer.Typer(help="Train a network. The same command goes on from its last checkpoint.", no_args_is_help=True)
+
+Folders = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Plain folders with labels/.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+Steps = Annotated[int, typer.Option(min=1, help="Batches to train on.")]
+Batch = Annotated[int, typer.Option(min=1, help="Images in a batch.")]
+
+
+@app.command()
+def appearance(
+    folders: Folders,
+    output: Output,
+    backbone: Annotated[str, typer.Option(help="DINOv2 on the hub, or its folder.")] = "facebook/dinov2-small",
+    rank: Annotated[int, typer.Option(min=1, help="The rank of the backbone's adapters.")] = 32,
+    frozen_quarters: Annotated[int, typer.Option(min=0, max=4, help="Quarters of the backbone left untuned.")] = 0,
+    cached_views: Annotated[int, typer.Option(min=0, help="Augment each frame this often, once; 0 is afresh.")] = 0,
+    steps: Steps = 6000,
+    batch: Batch = 24,
+    learning_rate: Annotated[float, typer.Option(min=0)] = 1e-3,
+    teacher: Annotated[str | None, typer.Option(help="A model to imitate, besides the labels.")] = None,
+    part: Annotated[tuple[float, float], typer.Option(help="Use this stretch of every 40 frames.")] = (0, 1),
+    without: Annotated[list[str] | None, typer.Option(help="A class to hold out; repeat for several.")] = None,
+    seed: int = 0,
+) -> None:
+    """The RGB-D network of the fast and best presets."""
+    from densegt_ros.training.appearance import Recipe, train_appearance
+
+    network, data = (backbone, rank, frozen_quarters, cached_views), (teacher, part, tuple(without or ()))
+    recipe = Recipe(*network, steps, batch, learning_rate, *data, seed)
+    train_appearance(folders, output, recipe)
+    stdout.print(f"Wrote {output}")
+
+
+@app.command()
+def depth(
+    folders: Folders,
+    output: Output,
+    steps: Steps = 3000,
+    batch: Batch = 16,
+    learning_rate: Annotated[float, typer.Option(min=0)] = 2e-3,
+    dropout: Annotated[float, typer.Option(min=0, max=0.9)] = 0.1,
+    start_from: Annotated[str | None, typer.Option(help="A depth model to tune, in place of ImageNet's.")] = None,
+    seed: int = 0,
+) -> None:
+    """The network of the depth preset, which sees no colour."""
+    from densegt_ros.training.depth import DepthRecipe, train_depth
+
+    train_depth(folders, output, DepthRecipe(steps, batch, learning_rate, dropout, start_from, seed))
+    stdout.print(f"Wrote {output}")

@@ -1,0 +1,48 @@
+"""From scores to one channel for every cell."""
+
+import numpy as np
+
+from densegt_ros.crf.expansion import alpha_expansion
+from densegt_ros.crf.superpixels import Superpixels
+from densegt_ros.jit import kernel
+
+# How far a cell's own best score must lead before it leaves its superpixel's label.
+LOYALTY = 0.1
+
+
+def cut_superpixels(scores: np.ndarray, superpixels: Superpixels, smoothness: float) -> np.ndarray:
+    """Minimise equation 1 over superpixels, with a Potts term that is weak at colour and depth edges."""
+    totals = superpixels.total(scores)
+    # A class that is best nowhere is not worth a graph cut.
+    candidates = np.flatnonzero(np.bincount(totals.argmax(1)))
+    pairs, lengths = superpixels.borders()
+    costs = np.ascontiguousarray(-totals[:, candidates])
+    chosen = candidates[alpha_expansion(costs, pairs, np.float32(smoothness) * lengths)]
+    return _free_cells(scores, chosen.astype(np.uint8).take(superpixels.ids), candidates, LOYALTY)
+
+
+@kernel
+def _free_cells(scores: np.ndarray, winners: np.ndarray, candidates: np.ndarray, loyalty: float) -> np.ndarray:
+    """Superpixels swallow thin things such as chair legs, so a cell that is sure of another class takes it."""
+    for row in range(scores.shape[0]):
+        for column in range(scores.shape[1]):
+            best = scores[row, column, winners[row, column]] * (1 + 2 * loyalty) + loyalty
+            for channel in candidates:
+                if scores[row, column, channel] > best:
+                    best, winners[row, column] = scores[row, column, channel], channel
+    return winners
+
+
+@kernel
+def confidence(scores: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """255 * (1 - second best / best), after SceneNet; 0 where the CRF overruled the best."""
+    image = np.zeros(winners.shape, np.uint8)
+    for row in range(scores.shape[0]):
+        for column in range(scores.shape[1]):
+            winner, rival = winners[row, column], np.float32(0)
+            for channel in range(scores.shape[2]):
+                score = scores[row, column, channel]
+                rival = score if score > rival and channel != winner else rival
+            if scores[row, column, winner] > rival:
+                image[row, column] = 255 * (1 - rival / scores[row, column, winner]) + 0.5
+    return image

@@ -1,0 +1,149 @@
+"""Planes in one depth image, fitted in inverse depth after Taylor and Cowley (2012).
+
+With (u, v, 1) a pixel's ray, a plane is 1/z = a u + b v + c. A fixed tolerance there grows with distance as the
+sensor's noise does.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from densegt_ros.jit import kernel
+
+MAX_RANGE_M = 7.0
+MAX_PLANES = 16
+MIN_PLANE_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """coefficients: (n, 3) a, b, c. owner: (h, w) the plane that each cell lies on, or -1."""
+
+    coefficients: np.ndarray
+    owner: np.ndarray
+
+    @property
+    def distances_m(self) -> np.ndarray:
+        distances: np.ndarray = 1 / np.linalg.norm(self.coefficients, axis=1)
+        return distances
+
+    @property
+    def normals(self) -> np.ndarray:
+        """Unit normals that face the camera, so that normal . point + distance = 0."""
+        normals: np.ndarray = -self.coefficients * self.distances_m[:, None]
+        return normals
+
+    @property
+    def shares(self) -> np.ndarray:
+        """How much of the image each plane covers."""
+        sample = self.owner[::2, ::2].ravel()
+        return np.bincount(sample + 1, minlength=len(self.coefficients) + 1)[1:] / sample.size
+
+
+def fit_planes(depth_m: np.ndarray, rays: np.ndarray, segments: np.ndarray | None = None) -> Planes:
+    """Fit each segment of the image (by default, square blocks), and merge greedily from the largest plane."""
+    segments = _blocks(*depth_m.shape) if segments is None else segments
+    coefficients = _merge(_moments(depth_m, rays, segments), MIN_PLANE_SHARE * depth_m.size)
+    return Planes(coefficients, _assign(depth_m, rays, coefficients, segments))
+
+
+@lru_cache(maxsize=4)
+def _blocks(height: int, width: int) -> np.ndarray:
+    side = round((height * width / 300) ** 0.5)
+    rows, columns = np.indices((height, width), np.int32) // side
+    blocks: np.ndarray = rows * (columns.max() + 1) + columns
+    return blocks
+
+
+@kernel
+def tolerance(inverse_depth: float) -> float:
+    """0.008 per metre, plus a centimetre so that near surfaces need not be perfectly flat."""
+    return 0.008 + 0.01 * inverse_depth * inverse_depth
+
+
+@kernel
+def _moments(depth_m: np.ndarray, rays: np.ndarray, segments: np.ndarray) -> np.ndarray:
+    """Per segment, the sums of 1, u, v, w, uu, uv, vv, uw, vw, ww, where w is 1/z. Sums add when segments merge."""
+    sums = np.zeros((segments.max() + 1, 10))
+    for row in range(depth_m.shape[0]):
+        for column in range(depth_m.shape[1]):
+            if 0 < depth_m[row, column] < MAX_RANGE_M:
+                u, v, w = np.float64(rays[row, column, 0]), np.float64(rays[row, column, 1]), 1.0 / depth_m[row, column]
+                segment = segments[row, column]
+                for index, term in enumerate((1.0, u, v, w, u * u, u * v, v * v, u * w, v * w, w * w)):
+                    sums[segment, index] += term
+    return sums
+
+
+@kernel
+def _least_squares(sums: np.ndarray) -> tuple[float, float, float]:
+    n, u, v, w = sums[0], sums[1] / sums[0], sums[2] / sums[0], sums[3] / sums[0]
+    uu, uv, vv = sums[4] / n - u * u + 1e-9, sums[5] / n - u * v, sums[6] / n - v * v + 1e-9
+    uw, vw = sums[7] / n - u * w, sums[8] / n - v * w
+    a, b = (uw * vv - vw * uv) / (uu * vv - uv * uv), (vw * uu - uw * uv) / (uu * vv - uv * uv)
+    return a, b, w - a * u - b * v
+
+
+@kernel
+def _fits(sums: np.ndarray, segment: int, a: float, b: float, c: float) -> bool:
+    """Whether nine in ten of a segment's points would be within tolerance, if their errors are Gaussian."""
+    s = sums[segment]
+    squares = a * (a * s[4] + 2 * (b * s[5] + c * s[1] - s[7])) + b * (b * s[6] + 2 * (c * s[2] - s[8]))
+    squares += c * (c * s[0] - 2 * s[3]) + s[9]
+    return bool(squares < s[0] * (tolerance(s[3] / s[0]) / 1.645) ** 2)
+
+
+@kernel
+def _merge(sums: np.ndarray, min_points: float) -> np.ndarray:
+    free = np.array([s for s in range(len(sums)) if sums[s, 0] >= 8 and _fits(sums, s, *_least_squares(sums[s]))])
+    support = np.zeros(len(free))
+    for place, seed in enumerate(free):
+        a, b, c = _least_squares(sums[seed])
+        for other in free[place % 3 :: 3]:
+            support[place] += sums[other, 0] * _fits(sums, other, a, b, c)
+    taken = np.zeros(len(sums), np.bool_)
+    planes, count = np.zeros((MAX_PLANES, 3)), 0
+    for seed in free[np.argsort(-support, kind="mergesort")]:
+        if taken[seed] or count == MAX_PLANES:
+            continue
+        total, members = sums[seed].copy(), [seed]
+        # A small segment's tilt is uncertain, so the plane is refitted until it stops growing.
+        for _ in range(6):
+            a, b, c = _least_squares(total)
+            grown = [other for other in free if not taken[other] and _fits(sums, other, a, b, c)]
+            if not grown or grown == members:
+                break
+            members, total = grown, np.zeros(10)
+            for member in members:
+                total += sums[member]
+        if total[0] >= min_points:
+            planes[count], count = _least_squares(total), count + 1
+            for member in members:
+                taken[member] = True
+    return planes[:count]
+
+
+@kernel
+def _assign(depth_m: np.ndarray, rays: np.ndarray, planes: np.ndarray, segments: np.ndarray) -> np.ndarray:
+    """Give each cell its nearest plane, less the slivers where a plane merely cuts through some other surface."""
+    owner = np.full(depth_m.shape, -1, np.int32)
+    votes = np.zeros((segments.max() + 1, len(planes) + 1), np.int32)
+    for row in range(depth_m.shape[0]):
+        for column in range(depth_m.shape[1]):
+            if 0 < depth_m[row, column] < MAX_RANGE_M:
+                u, v, w = rays[row, column, 0], rays[row, column, 1], 1 / depth_m[row, column]
+                least, best = tolerance(w), -1
+                for plane in range(len(planes)):
+                    error = abs(planes[plane, 0] * u + planes[plane, 1] * v + planes[plane, 2] - w)
+                    if error < least:
+                        least, best = error, plane
+                owner[row, column] = best
+                votes[segments[row, column], best + 1] += 1
+    totals = votes.sum(axis=1)
+    for row in range(depth_m.shape[0]):
+        for column in range(depth_m.shape[1]):
+            segment = segments[row, column]
+            if 3 * votes[segment, owner[row, column] + 1] < totals[segment]:
+                owner[row, column] = -1
+    return owner

@@ -1,0 +1,1 @@
+"""Whole jobs, each a plain function that a command calls."""

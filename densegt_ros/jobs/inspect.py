@@ -1,0 +1,47 @@
+"""Describing a recording from a sample of its frames."""
+
+import numpy as np
+
+from densegt_ros.geometry.view import View
+from densegt_ros.recordings import Recording
+from densegt_ros.recordings.images import median_depth_m
+from densegt_ros.temporal.motion import Landmark
+from densegt_ros.temporal.tracker import Tracker
+
+SAMPLES = 20
+
+
+def describe(recording: Recording) -> tuple[dict[str, str], list[str]]:
+    """Facts by name, and problems."""
+    frames = recording.sample(SAMPLES)
+    first, last, camera = frames[0], frames[-1], frames[0].camera
+    median_m, holes = median_depth_m([f.depth_m for f in frames]), np.mean([np.mean(f.depth_m == 0) for f in frames])
+    facts = {
+        "format": recording.format + (" (synthetic)" if recording.synthetic else ""),
+        "frames": str(len(recording)),
+        "rate": "no time stamps",
+        "colour": f"{camera.width}x{camera.height}",
+        "depth": "{1}x{0}, ".format(*first.depth_m.shape) + f"median {median_m or 0:.2f} m, {holes:.0%} missing",
+        "intrinsics": f"fx {camera.fx:g}, fy {camera.fy:g}, cx {camera.cx:g}, cy {camera.cy:g}"
+        + (f", distortion {camera.distortion}" if camera.distortion else ""),
+        **recording.facts,
+        "up axis": recording.up or "not stated",
+    }
+    if first.stamp_ns is not None and last.stamp_ns is not None and last.stamp_ns > first.stamp_ns:
+        steps = recording.stems.index(last.stem) - recording.stems.index(first.stem)
+        facts["rate"] = f"{steps * 1e9 / (last.stamp_ns - first.stamp_ns):.1f} Hz"
+    tracker = _follow_samples(recording)
+    facts["motion"] = "of the steps sampled, {pose} follow by pose, {flow} by flow, and {cut} are cuts".format_map(
+        tracker.steps
+    )
+    problems = [*recording.problems, *recording.skipped.values(), *tracker.problems]
+    return facts, problems + ["no sampled frame has any depth"] * (median_m is None)
+
+
+def _follow_samples(recording: Recording) -> Tracker:
+    tracker = Tracker(use_poses=True)
+    for start in np.unique(np.linspace(0, max(len(recording) - 2, 0), SAMPLES).astype(int)):
+        tracker.previous = None
+        for frame in recording.frames(range(start, min(start + 2, len(recording)))):
+            tracker.step(Landmark(View.of(frame)))
+    return tracker

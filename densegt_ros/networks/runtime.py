@@ -1,0 +1,123 @@
+"""Runs a PyTorch network: as it is on CUDA, and on a CPU as an OpenVINO model that is converted once and cached."""
+
+import ctypes
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.progress import console
+from densegt_ros.settings import Settings
+
+# Raise this whenever the same weights would convert to another graph.
+CONVERSION_VERSION = 1
+
+
+class Network(Protocol):
+    description: str
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DENSEGT_CACHE") or user_cache_path("densegt_ros"))
+
+
+def load_network(
+    build: Callable[[], Any], example: tuple[np.ndarray, ...], key: str, settings: Settings, int8: bool = False
+) -> Network:
+    """`build` makes the PyTorch module. On a CPU it is called only if nothing is cached under `key`."""
+    if uses_cuda(settings):
+        return TorchNetwork(build(), "cuda")
+    folder = cache_folder() / f"{key}-{'int8' if int8 else 'float'}-v{CONVERSION_VERSION}"
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.parent / "converting.lock"):
+            if not folder.exists():
+                _convert(build(), example, int8, folder)
+    return _OpenVinoNetwork(folder, settings.threads, int8)
+
+
+def uses_cuda(settings: Settings) -> bool:
+    if settings.device == "cpu":
+        return False
+    available = _has_nvidia_driver() and __import__("torch").cuda.is_available()
+    if settings.device == "cuda" and not available:
+        raise DensegtError("device is cuda, but PyTorch finds no CUDA GPU; use --device cpu or install a CUDA build")
+    return bool(available)
+
+
+def _has_nvidia_driver() -> bool:
+    """Asked first, because importing PyTorch takes longer than the rest of start-up together."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+class TorchNetwork:
+    def __init__(self, module: Any, device: str) -> None:
+        self._module, self._device = module.eval().to(device), device
+        self.description = f"PyTorch on {device}"
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        import torch
+
+        with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self._device == "cuda"):
+            outputs = self._module(*(torch.tensor(np.ascontiguousarray(each), device=self._device) for each in inputs))
+        return [each.float().cpu().numpy() for each in (outputs if isinstance(outputs, tuple) else (outputs,))]
+
+
+class _OpenVinoNetwork:
+    def __init__(self, folder: Path, threads: int, int8: bool) -> None:
+        openvino = _import_openvino()
+        self._core = openvino.Core()
+        try:
+            self._model = self._core.read_model(folder / "model.xml")
+        except RuntimeError as error:
+            raise DensegtError(f"{folder}: this cached model is damaged; delete the folder and run again") from error
+        self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        self._shapes: list[tuple[int, ...]] = []
+        self.description = f"OpenVINO {openvino.__version__.split('-')[0]}{', int8' if int8 else ''}"
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        if (shapes := [each.shape for each in inputs]) != self._shapes:
+            # A graph compiled for one shape runs faster than one that takes any.
+            model = self._model.clone()
+            model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+            self._request = self._core.compile_model(model, "CPU", self._config).create_infer_request()
+            self._shapes = shapes
+        return list(self._request.infer(list(inputs)).to_tuple())
+
+
+def _convert(module: Any, example: tuple[np.ndarray, ...], int8: bool, folder: Path) -> None:
+    import torch
+
+    from densegt_ros.networks.int8 import quantise
+
+    console.print("Converting the network for the CPU. This happens once.")
+    openvino = _import_openvino()
+    if int8:
+        quantise(module)
+    with torch.no_grad(), warnings.catch_warnings(), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        warnings.simplefilter("ignore")
+        model = openvino.convert_model(module.eval(), example_input=tuple(map(torch.from_numpy, example)))
+        openvino.save_model(model, Path(scratch, "model", "model.xml"), compress_to_fp16=not int8)
+        Path(scratch, "model").rename(folder)
+
+
+def _import_openvino() -> Any:
+    # OpenVINO reports its own import to Intel unless its telemetry package cannot be imported.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino

@@ -1,0 +1,53 @@
+"""Writing frames as a plain folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.files import write_atomically
+from densegt_ros.frame import Frame
+from densegt_ros.geometry.poses import row_from_pose
+from densegt_ros.outputs.pictures import jpeg, png
+from densegt_ros.recordings.listing import visible
+
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "lost+found")
+
+
+def is_unused(folder: Path) -> bool:
+    """Whether nothing of the user's is at this path."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(path.name.lower() in _SYSTEM_FILES for path in visible(folder))
+
+
+def claim_unused(folder: Path) -> None:
+    if not is_unused(folder):
+        raise DensegtError(f"{folder}: already holds other files, which are never overwritten; choose a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def millimetres(depth_m: np.ndarray) -> np.ndarray:
+    return np.where(depth_m < 65.5, depth_m * 1000 + 0.5, 0).astype(np.uint16)
+
+
+class PlainFolderWriter:
+    def __init__(self, folder: Path) -> None:
+        claim_unused(folder)
+        self.folder = folder
+
+    def add(self, frame: Frame, **id_images: np.ndarray) -> None:
+        """Each of `id_images`, such as `labels`, goes into a folder of its name."""
+        if not (self.folder / "intrinsics.txt").exists():
+            np.savetxt(self.folder / "intrinsics.txt", frame.camera.matrix, "%.6f")
+        files = {f"rgb/{frame.stem}.jpg": jpeg(frame.rgb), f"depth/{frame.stem}.png": png(millimetres(frame.depth_m))}
+        files |= {f"{name}/{frame.stem}.png": png(image) for name, image in id_images.items()}
+        for name, content in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            write_atomically(self.folder / name, content)
+        self.add_pose(frame.stem, frame.pose)
+
+    def add_pose(self, stem: str, pose: np.ndarray | None, name: str = "poses.txt") -> None:
+        if pose is not None:
+            with (self.folder / name).open("a", encoding="utf-8") as file:
+                print(stem, *(f"{number:.9f}" for number in row_from_pose(pose)), file=file)

@@ -1,0 +1,104 @@
+"""The folder that holds everything made from one recording."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from filelock import FileLock, Timeout
+
+from densegt_ros import __version__
+from densegt_ros.classes import ClassSet, load_classes
+from densegt_ros.errors import DensegtError
+from densegt_ros.files import write_atomically
+from densegt_ros.frame import Labelled
+from densegt_ros.outputs.pictures import png
+from densegt_ros.outputs.plain_folder import claim_unused
+from densegt_ros.recordings import Recording
+from densegt_ros.recordings.images import read_labels
+from densegt_ros.textfiles import read_json
+
+FORMAT, FORMAT_VERSION = "densegt run", 1
+
+
+class RunFolder:
+    """`record` is the content of run.json."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not (path / "run.json").is_file():
+            raise DensegtError(f"{path}: not a run folder, as it has no run.json; make one with `densegt label`")
+        self.record: dict[str, Any] = read_json(path / "run.json", FORMAT, FORMAT_VERSION)
+
+    @classmethod
+    @contextmanager
+    def writing(cls, path: Path, recording: Recording) -> Iterator["RunFolder"]:
+        """Start a run folder for `recording`, or go on with its own. There is one writer at a time."""
+        if not (path / "run.json").exists():
+            claim_unused(path)
+        elif cls(path).record["input"]["fingerprint"] != recording.fingerprint:
+            raise DensegtError(f"{path}: holds the run of another recording, which is kept; choose a new folder")
+        try:
+            lock = FileLock(path / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise DensegtError(f"{path}: another densegt is writing there; wait for it or choose a new folder") from error
+        with lock:
+            if not (path / "run.json").exists():
+                write_atomically(path / "run.json", json.dumps(_new_record(recording)))
+            run = cls(path)
+            run.link(recording)
+            yield run
+
+    def link(self, recording: Recording) -> None:
+        """Remember where the input is, relative to this folder so that the two can move together."""
+        place = os.path.relpath(recording.path.resolve(), self.path.resolve())
+        self.update(input=self.record["input"] | {"path": place, "options": recording.options.as_json()})
+
+    def update(self, **fields: Any) -> None:
+        self.record |= fields
+        write_atomically(self.path / "run.json", json.dumps(self.record, indent=1))
+
+    @property
+    def classes(self) -> ClassSet:
+        return load_classes(self.path / "classes.yaml")
+
+    def save_classes(self, classes: ClassSet) -> None:
+        document = yaml.safe_dump(classes.as_document(), sort_keys=False, default_flow_style=None, allow_unicode=True)
+        write_atomically(self.path / "classes.yaml", document)
+
+    def file(self, kind: str, stem: str, suffix: str = ".png") -> Path:
+        return self.path / kind / f"{stem}{suffix}"
+
+    def write(self, kind: str, stem: str, content: bytes | str, suffix: str = ".png") -> None:
+        (self.path / kind).mkdir(exist_ok=True)
+        write_atomically(self.file(kind, stem, suffix), content)
+
+    def save(self, result: Labelled) -> None:
+        # Labels go last: a frame that has them is finished.
+        self.write("confidence", result.frame.stem, png(result.confidence))
+        self.write("labels", result.frame.stem, png(result.labels))
+
+    def has(self, stem: str) -> bool:
+        return self.file("labels", stem).exists() and self.file("confidence", stem).exists()
+
+    def labels(self, stem: str) -> np.ndarray:
+        return read_labels(self.file("labels", stem))
+
+    def confidence(self, stem: str) -> np.ndarray:
+        return read_labels(self.file("confidence", stem))
+
+
+def _new_record(recording: Recording) -> dict[str, Any]:
+    source = {"name": recording.path.resolve().name, "format": recording.format, "frames": len(recording)}
+    source |= {"fingerprint": recording.fingerprint, "synthetic": recording.synthetic}
+    return {"format": FORMAT, "version": FORMAT_VERSION, "densegt": __version__, "input": source, "complete": False}
+
+
+def runs_in(folder: Path) -> list[RunFolder]:
+    """`folder` itself if it is a run, or else the runs directly under it."""
+    below = [] if (folder / "run.json").exists() else sorted(folder.glob("*/run.json"))
+    return [RunFolder(file.parent) for file in below] or [RunFolder(folder)]

@@ -1,0 +1,35 @@
+"""What a run's frames add up to."""
+
+import json
+
+import cv2
+import numpy as np
+
+from densegt_ros.files import write_atomically
+from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.textfiles import read_json
+
+FORMAT, FORMAT_VERSION = "densegt frames", 1
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.confidences: dict[str, float] = {}
+        self._pixels = np.zeros(256, np.int64)
+
+    def add(self, stem: str, labels: np.ndarray, confidence: np.ndarray) -> None:
+        self.confidences[stem] = round(cv2.mean(confidence)[0] / 255, 4)
+        self._pixels += np.bincount(labels[2::4, 2::4].ravel(), minlength=256)
+
+    def save(self, run: RunFolder, stems: list[str]) -> None:
+        shares = self._pixels / max(self._pixels.sum(), 1)
+        run.update(class_shares={each.name: round(float(shares[each.id]), 5) for each in run.classes.classes})
+        ordered = {stem: self.confidences[stem] for stem in stems if stem in self.confidences}
+        content = {"format": FORMAT, "version": FORMAT_VERSION, "mean_confidence": ordered}
+        write_atomically(run.path / "frames.json", json.dumps(content, indent=0))
+
+
+def mean_confidences(run: RunFolder) -> dict[str, float]:
+    """From 0 to 1, for each labelled frame in order."""
+    path = run.path / "frames.json"
+    return dict(read_json(path, FORMAT, FORMAT_VERSION)["mean_confidence"]) if path.exists() else {}

@@ -1,0 +1,1 @@
+"""Measuring labels against truth, and against themselves over time."""

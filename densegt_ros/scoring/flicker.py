@@ -1,0 +1,33 @@
+"""How often a surface point changes class from one frame to the next."""
+
+import cv2
+import numpy as np
+
+from densegt_ros.frame import Frame
+
+DEPTH_AGREEMENT_M = 0.05
+
+
+class Flicker:
+    """Moves each pixel with depth into the next frame by the poses, and counts it if the depth there agrees."""
+
+    def __init__(self) -> None:
+        self._previous: tuple[Frame, np.ndarray, np.ndarray] | None = None
+        self._changed = self._kept = 0
+
+    def add(self, frame: Frame, labels: np.ndarray) -> None:
+        depth_m = cv2.resize(frame.depth_m, frame.camera.size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+        previous, self._previous = self._previous, (frame, depth_m, labels)
+        if previous is None or previous[0].pose is None or frame.pose is None:
+            return
+        seen = frame.camera.reproject(previous[0].camera, previous[1], np.linalg.inv(frame.pose) @ previous[0].pose)
+        at = np.nan_to_num(np.rint(seen[..., :2]), nan=-1).clip(-1, 30000).astype(np.int16)
+        there_m, there = (cv2.remap(image, at, np.empty(0), cv2.INTER_NEAREST) for image in (depth_m, labels))
+        kept = (there_m > 0) & (np.abs(there_m - seen[..., 2]) < DEPTH_AGREEMENT_M)
+        self._kept += int(np.count_nonzero(kept))
+        self._changed += int(np.count_nonzero(kept & (there != previous[2])))
+
+    @property
+    def percent(self) -> float | None:
+        """None if no two frames in a row had poses and overlapped."""
+        return 100 * self._changed / self._kept if self._kept else None

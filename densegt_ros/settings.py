@@ -1,0 +1,72 @@
+"""Every setting of the pipeline, for the command line, Python and ROS alike."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.textfiles import read_yaml
+
+PRESETS = Path(__file__).parent / "presets"
+_PATHS = ("classes", "model", "backbone")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+class Settings(BaseModel):
+    """A preset's values fill in whatever is not given."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: str = Field("fast", description="The settings file to start from.")
+    classes: str = Field("nyu13", description="nyu13, nyu40, sun3d9, or a YAML file that merges or renames them.")
+    model: str = Field("small", description="A bundled model's name, or a file from `densegt train`.")
+    backbone: str | None = Field(None, description="A folder with the model's published backbone, in place of the hub.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs; auto prefers CUDA.")
+    int8: bool = Field(True, description="Run the network in 8 bits on a CPU.")
+    threads: int = Field(0, ge=0, le=1024, description="The most CPU threads for the network; 0 takes every core.")
+    keyframe_change: float = Field(
+        0.15, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
+    )
+    temporal_frames: int = Field(3, ge=0, le=10, description="Earlier frames in the temporal term; 0 turns it off.")
+    use_poses: bool = Field(True, description="Move evidence by pose and depth where poses exist, and not by flow.")
+    layout_score: float = Field(0.03, ge=0, le=10, description="Added to floor, wall or ceiling on their planes.")
+    layout_support: float = Field(0.2, ge=0, le=10, description="The relative gain of classes that fit such a plane.")
+    crf: Literal["superpixels", "off"] = Field("superpixels", description="What the graph cut's nodes are.")
+    superpixels: int = Field(1200, ge=4, le=20000, description="About how many superpixels an image is cut into.")
+    smoothness: float = Field(0.3, ge=0, le=100, description="The Potts penalty for unlike neighbours.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        preset = given.get("preset", "fast")
+        if preset not in preset_names():
+            raise ValueError(f"there is no preset `{preset}`; choose from {', '.join(preset_names())}")
+        return read_yaml(PRESETS / f"{preset}.yaml") | given
+
+
+def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
+    """The preset, then a YAML file of settings, then those `overrides` that are not None."""
+    from_file = _read_config(Path(config)) if config else {}
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    try:
+        return Settings(**(from_file | overrides))
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0]) if first["loc"] else "preset"
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = f"no such setting; the settings are {', '.join(Settings.model_fields)}"
+        raise DensegtError(f"{f'{config}: ' if name in from_file.keys() - overrides else ''}{name}: {cause}") from error
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    given = {name: value for name, value in read_yaml(path).items() if value not in ("", "null", "~")}
+    # A path in a file is relative to that file.
+    for name in given.keys() & _PATHS:
+        if (beside := path.parent / str(given[name])).exists():
+            given[name] = str(beside)
+    return given

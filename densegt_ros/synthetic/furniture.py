@@ -1,0 +1,175 @@
+"""Built-in furniture. Each maker fills a width, depth and height, stands at the origin and faces -y."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from densegt_ros.synthetic.finishes import BLACK, METAL, WHITE, bright, fabric, joinery, paint, wood
+from densegt_ros.synthetic.mesh import Finish, Mesh, Pattern, box, cushion, cylinder, join, lathe
+
+
+def _legs(w: float, d: float, h: float, side: float, finish: Finish) -> list[Mesh]:
+    return [box((x * (w - side) / 2, y * (d - side) / 2, 0), (side, side, h), finish) for x in (-1, 1) for y in (-1, 1)]
+
+
+def _leaning(mesh: Mesh, from_z: float, slope: float) -> Mesh:
+    return replace(mesh, vertices=mesh.vertices + np.outer(mesh.vertices[:, 2] - from_z, (0, slope, 0)))
+
+
+def _middles(length: float, count: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) * length / count - length / 2
+
+
+def bed(random: Generator, w: float, d: float, h: float) -> Mesh:
+    frame, top = wood(random), random.uniform(0.5, 0.68)
+    hem = random.uniform(0.05, 0.3)
+    cover = cushion((0, -0.2, hem), (w, d - 0.45, top - hem), fabric(random), 0.85)
+    x, y, _ = cover.vertices.T
+    cover.vertices[:, 2] += 0.02 * np.sin(7 * x + 4 * y + random.uniform(0, 6))
+    parts = [cover, box((0, 0, 0.1), (w - 0.06, d - 0.06, 0.2), frame), *_legs(w - 0.06, d - 0.06, 0.1, 0.07, frame)]
+    parts += [cushion((0, 0, 0.28), (w - 0.05, d - 0.1, top - 0.32), WHITE, 0.88)]
+    parts += [box((0, d / 2 - 0.03, 0), (w, 0.06, h), frame)]
+    if random.random() < 0.25:
+        parts.append(box((0, 0.02 - d / 2, 0), (w, 0.04, top + 0.1), frame))
+    count, case, propped = 1 + int(w > 1.25), paint(random), random.random() < 0.5
+    for middle in _middles(w, count):
+        size = (0.85 * min(w / count, 0.8), *((0.2, min(0.4, h - top + 0.05)) if propped else (0.42, 0.18)))
+        pillow = cushion((middle, d / 2 - 0.3, top - 0.06), size, case, 0.55)
+        parts.append(_leaning(pillow, top, 0.4 * propped).called("pillow"))
+    return join(parts)
+
+
+def sofa(random: Generator, w: float, d: float, h: float) -> Mesh:
+    cloth, arm, soft = fabric(random), random.uniform(0.12, 0.26), random.uniform(0.65, 0.85)
+    parts = [cushion((0, 0.02, 0.06), (w - 0.04, d - 0.04, 0.26), cloth, 0.9), *_legs(w - 0.2, d - 0.2, 0.1, 0.05, BLACK)]
+    parts.append(cushion((0, d / 2 - 0.1, 0.1), (w - 0.04, 0.2, h - 0.16), cloth, 0.85))
+    arm_height = random.uniform(0.5, 0.62)
+    parts += [cushion((side * (w - arm) / 2, 0, 0.06), (arm, d, arm_height), cloth, soft) for side in (-1, 1)]
+    inner = w - 2 * arm
+    count = max(round(inner / 0.65), 1)
+    for middle in _middles(inner, count):
+        parts.append(cushion((middle, -0.1, 0.29), (inner / count + 0.02, d - 0.2, 0.17), cloth, soft))
+        back = cushion((middle, d / 2 - 0.32, 0.43), (inner / count + 0.02, 0.22, h - 0.43), cloth, soft - 0.1)
+        parts.append(_leaning(back, 0.43, 0.25))
+    return join(parts)
+
+
+def chair(random: Generator, w: float, d: float, h: float) -> Mesh:
+    frame = wood(random)
+    parts = _legs(w, d - 0.06, 0.44, 0.04, frame)
+    parts.append(cushion((0, 0, 0.42), (w, d - 0.04, 0.06), fabric(random) if random.random() < 0.5 else frame, 0.88))
+    y = d / 2 - 0.06
+    back = [box((0, y, h - 0.1), (w, 0.03, 0.1), frame)]
+    if random.random() < 0.5:
+        back += [box((x, y, 0.44), (0.04, 0.025, h - 0.5), frame) for x in np.linspace(-0.45, 0.45, 5) * w]
+    else:
+        back.append(cushion((0, y, 0.46), (w, 0.05, h - 0.48), frame, 0.88))
+    return join([*parts, _leaning(join(back), 0.44, 0.12)])
+
+
+def office_chair(random: Generator, w: float, d: float, h: float) -> Mesh:
+    cloth = fabric(random) if random.random() < 0.5 else BLACK
+    parts = [box((0, 0, 0.03), (w, 0.05, 0.05), BLACK), box((0, 0, 0.03), (0.05, d, 0.05), BLACK)]
+    parts += [cylinder((0, 0, 0), (0.06, 0.06, 0.45), METAL), box((0, d / 2 - 0.07, 0.42), (0.07, 0.03, 0.3), BLACK)]
+    parts.append(cushion((0, -0.03, 0.42), (w - 0.08, d - 0.1, 0.09), cloth, 0.6))
+    parts.append(_leaning(cushion((0, d / 2 - 0.1, 0.56), (w - 0.12, 0.08, h - 0.56), cloth, 0.6), 0.56, 0.12))
+    for x in (0.025 - w / 2, w / 2 - 0.025):
+        parts += [box((x, 0, 0.66), (0.05, 0.3, 0.03), BLACK), box((x, 0.05, 0.45), (0.025, 0.04, 0.22), BLACK)]
+    return join(parts)
+
+
+def table(random: Generator, w: float, d: float, h: float) -> Mesh:
+    top = wood(random)
+    if abs(w - d) < 0.3 and random.random() < 0.6:
+        foot = lathe((0, 0, 0), (0.55 * w, 0.55 * d, h - 0.03), (1, 0, 1, 0.04, 0.15, 0.1, 0.15, 1), top)
+        return join([foot, cylinder((0, 0, h - 0.035), (w, d, 0.035), top)])
+    parts = [box((0, 0, h - 0.04), (w, d, 0.04), top), box((0, 0, h - 0.1), (w - 0.12, d - 0.12, 0.06), top)]
+    return join(parts + _legs(w - 0.08, d - 0.08, h - 0.04, random.uniform(0.035, 0.08), top))
+
+
+def _front(w: float, d: float, h: float, rows: int, columns: int, finish: Finish, z: float = 0) -> Mesh:
+    """A carcass with drawers or doors, and their handles."""
+    shadow = ([0.45 * channel for channel in finish[0]], finish[1])
+    parts = [box((0, 0.025, z), (w, d - 0.05, h), finish), box((0, 0.048 - d / 2, z), (w - 0.02, 0.004, h), shadow)]
+    cell_w, cell_h = w / columns, (h - 0.06) / rows
+    for column, x in enumerate(_middles(w, columns)):
+        for bottom in z + 0.05 + np.arange(rows) * cell_h:
+            parts.append(box((x, 0.035 - d / 2, bottom), (cell_w - 0.016, 0.02, cell_h - 0.016), finish))
+            if cell_h < 0.4:
+                parts.append(box((x, 0.012 - d / 2, bottom + cell_h / 2), (0.11, 0.024, 0.016), METAL))
+            else:
+                edge = x + (cell_w / 2 - 0.05) * (-1) ** column
+                parts.append(box((edge, 0.012 - d / 2, bottom + cell_h / 2), (0.016, 0.024, 0.12), METAL))
+    return join(parts)
+
+
+def drawers(random: Generator, w: float, d: float, h: float) -> Mesh:
+    return _front(w, d, h, max(round(h / 0.24), 1), 1 + int(w > 1), joinery(random))
+
+
+def cabinet(random: Generator, w: float, d: float, h: float) -> Mesh:
+    return _front(w, d, h, 1, max(round(w / 0.45), 1), joinery(random))
+
+
+def refrigerator(random: Generator, w: float, d: float, h: float) -> Mesh:
+    return _front(w, d, h, 2, 1, WHITE if random.random() < 0.5 else METAL)
+
+
+def desk(random: Generator, w: float, d: float, h: float) -> Mesh:
+    top = joinery(random)
+    pedestal = _front(0.4, d - 0.04, h - 0.03, 3, 1, top)
+    pedestal.vertices[:, 0] += w / 2 - 0.2
+    panels = [box((0.015 - w / 2, 0, 0), (0.03, d, h - 0.03), top), box((0, d / 2 - 0.03, 0.3), (w, 0.02, h - 0.33), top)]
+    return join([box((0, 0, h - 0.03), (w, d, 0.03), top), pedestal, *panels])
+
+
+def counter(random: Generator, w: float, d: float, h: float) -> Mesh:
+    """Base units with a worktop, and wall units over them if `h` leaves room."""
+    doors, columns, stone = joinery(random), max(round(w / 0.45), 1), (paint(random)[0], Pattern.FABRIC)
+    parts = [_front(w, d - 0.02, 0.86, 1, columns, doors), box((0, 0, 0.86), (w, d, 0.04), stone).called("counter")]
+    if random.random() < 0.6:
+        x = random.uniform(-1, 1) * max(w / 2 - 0.35, 0)
+        basin = lathe((x, 0, 0.9), (0.5, 0.38, 0.025), (1, 0, 1, 1, 0.9, 1, 0.8, 0.1, 0, 0.1), METAL, 0.6)
+        tap = [cylinder((x, 0.21, 0.9), (0.03, 0.03, 0.22), METAL), box((x, 0.14, 1.1), (0.025, 0.16, 0.025), METAL)]
+        parts.append(join([basin, *tap]).called("sink"))
+    if h > 1.8:
+        upper = _front(w, 0.34, h - 1.4, 1, columns, doors, z=1.4)
+        upper.vertices[:, 1] += d / 2 - 0.17
+        parts.append(upper)
+    return join(parts)
+
+
+def row_of_books(random: Generator, start: float, end: float, y: float, z: float, tallest: float) -> list[Mesh]:
+    books = []
+    while (thickness := random.uniform(0.02, 0.06)) + start < end:
+        size = (thickness - 0.003, random.uniform(0.16, 0.22), tallest * random.uniform(0.65, 0.95))
+        books.append(box((start + thickness / 2, y, z), size, bright(random)))
+        start += thickness
+    return books
+
+
+def bookshelf(random: Generator, w: float, d: float, h: float) -> Mesh:
+    frame, levels = wood(random), np.linspace(0.05, h - 0.025, max(round(h / 0.34), 1) + 1)
+    parts = [box((side * (w / 2 - 0.012), 0, 0), (0.024, d, h), frame) for side in (-1, 1)]
+    parts += [box((0, d / 2 - 0.01, 0), (w, 0.02, h), frame), *(box((0, 0, z), (w, d, 0.025), frame) for z in levels)]
+    for z in levels[:-1] + 0.025:
+        end = w / 2 - 0.03 - random.uniform(0, 0.6 * w) * (random.random() < 0.6)
+        if books := row_of_books(random, 0.03 - w / 2, end, 0.12 - d / 2, z, min(0.29, levels[1] - levels[0] - 0.04)):
+            parts.append(join(books).called("books"))
+    return join(parts)
+
+
+def toilet(random: Generator, w: float, d: float, h: float) -> Mesh:
+    bowl = lathe((0, -0.09, 0), (w, d - 0.18, 0.42), (0.65, 0, 0.55, 0.4, 0.95, 0.8, 1, 1, 0, 1), WHITE, 0.2)
+    return join([bowl, cushion((0, d / 2 - 0.1, 0.35), (w, 0.2, h - 0.35), WHITE, 0.85)])
+
+
+def bathtub(random: Generator, w: float, d: float, h: float) -> Mesh:
+    return lathe((0, 0, 0), (w, d, h), (1, 0, 1, 1, 1, 1, 0.88, 1, 0.88, 1, 0.75, 0.25, 0, 0.2), WHITE, 0.85)
+
+
+def washbasin(random: Generator, w: float, d: float, h: float) -> Mesh:
+    profile = (0.4, 0, 0.3, 0.1, 0.3, 0.75, 0.9, 0.86, 1, 1, 0.85, 1, 0.6, 0.88, 0, 0.86)
+    tap = cylinder((0, d / 2 - 0.04, h - 0.12), (0.035, 0.035, 0.12), METAL)
+    return join([lathe((0, 0, 0), (w, d, h - 0.1), profile, WHITE, 0.3), tap])

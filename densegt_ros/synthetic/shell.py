@@ -1,0 +1,115 @@
+"""Empty rooms: a floor plan with a door and windows, and its mesh."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from densegt_ros.geometry.polygons import planar_pose, triangulate
+from densegt_ros.synthetic import props
+from densegt_ros.synthetic.finishes import DAYLIGHT, METAL, WHITE, flooring, joinery, paint
+from densegt_ros.synthetic.mesh import Finish, Mesh, box, cushion, join
+from densegt_ros.wireframe.room import Opening, Room
+
+SHAPES = ("rectangle", "l", "pentagon", "hexagon")
+WALL_THICKNESS_M = 0.14
+DOOR_WIDTH_M, DOOR_HEIGHT_M = 0.9, 2.05
+
+
+def draw_room(shape: str, side_m: tuple[float, float], random: Generator) -> Room:
+    """The door is in wall 0, which runs along x with the whole room on one side of it."""
+    w, d = random.uniform(*side_m, 2) * (1 if shape == "rectangle" else 1.15)
+    a, b, c, e = random.uniform(0.27, 0.42, 4) * (w, d, w, d)
+    far_side = {
+        "rectangle": [(w, d), (0, d)],
+        "l": [(w, d - b), (w - a, d - b), (w - a, d), (0, d)],
+        "pentagon": [(w, d - b), (w - a, d), (0, d)],
+        "hexagon": [(w, d - b), (w - a, d), (c, d), (0, d - e)],
+    }[shape]
+    room = Room(np.eye(4), random.uniform(2.4, 3.0), (np.array([(0, 0), (w, 0), *far_side], float),))
+    start = random.uniform(0.2, w - DOOR_WIDTH_M - 0.2)
+    openings = [Opening("door", 0, start, start + DOOR_WIDTH_M, 0, DOOR_HEIGHT_M)]
+    lengths = np.linalg.norm(room.walls[:, 1] - room.walls[:, 0], axis=1)
+    for wall in random.permutation(np.flatnonzero(lengths[1:] > 1.9) + 1)[: random.integers(1, 3)]:
+        width = random.uniform(0.8, min(2.2, lengths[wall] - 0.9))
+        start = random.uniform(0.4, lengths[wall] - width - 0.4)
+        openings.append(Opening("window", int(wall), start, start + width, *random.uniform((0.75, 1.95), (1.05, 2.2))))
+    return replace(room, openings=tuple(openings))
+
+
+def wall_place(room: Room, wall: int, along_m: float, out_m: float) -> np.ndarray:
+    """x, y and heading of something with its back to a wall, `out_m` in front of it."""
+    start, end = room.walls[wall]
+    x, y = (end - start) / np.linalg.norm(end - start)
+    return np.array([*(start + along_m * np.array([x, y]) + out_m * np.array([-y, x])), np.arctan2(-y, -x)])
+
+
+def build_shell(room: Room, tiled: bool, door_open: bool, random: Generator) -> list[Mesh]:
+    outline, walls = room.outlines[0], paint(random)
+    faces = triangulate(outline)
+    floor = flooring(random, tiled)
+    meshes = [
+        Mesh.of(np.c_[outline, np.full(len(outline), z)], faces, finish).called(name)
+        for name, z, finish in (("floor", 0, floor), ("ceiling", room.height_m, WHITE))
+    ]
+    for wall, (start, end) in enumerate(room.walls):
+        # Built along x from the wall's start, with the room towards +y.
+        opening = next((each for each in room.openings if each.wall == wall), None)
+        parts = [_wall(float(np.linalg.norm(end - start)), room.height_m, opening, walls)]
+        if opening:
+            parts += _window(opening, random) if opening.kind == "window" else _door(opening, door_open, floor, random)
+        pose = planar_pose(*start, 0, np.arctan2(*(end - start)[::-1]))
+        meshes += [part.moved(pose) for part in parts]
+    return meshes
+
+
+def _panel(x0: float, x1: float, z0: float, z1: float, finish: Finish, y: float = 0) -> Mesh:
+    corners = np.array([[x0, y, z0], [x1, y, z0], [x1, y, z1], [x0, y, z1]])
+    return Mesh.of(corners, np.array([[0, 1, 2], [0, 2, 3]]), finish)
+
+
+def _wall(length: float, height: float, opening: Opening | None, finish: Finish) -> Mesh:
+    o = opening or Opening("none", 0, 0, 0, 0.5, 0.5)
+    spans = [(0, o.start_m, 0, height), (o.end_m, length, 0, height), (o.start_m, o.end_m, o.top_m, height)]
+    spans = [each for each in (*spans, (o.start_m, o.end_m, 0, o.bottom_m)) if each[1] > each[0] and each[3] > each[2]]
+    skirting = [box(((x0 + x1) / 2, 0.006, 0), (x1 - x0, 0.012, 0.09), WHITE) for x0, x1, z0, _ in spans if z0 == 0]
+    return join([*(_panel(*span, finish) for span in spans), *skirting]).called("wall")
+
+
+def _surround(o: Opening, finish: Finish) -> list[Mesh]:
+    depth = WALL_THICKNESS_M + 0.015
+    y, middle = 0.015 - depth / 2, (o.start_m + o.end_m) / 2
+    jambs = [box((x, y, o.bottom_m), (0.06, depth, o.top_m - o.bottom_m), finish) for x in (o.start_m, o.end_m)]
+    return [*jambs, box((middle, y, o.top_m - 0.03), (o.end_m - o.start_m + 0.06, depth, 0.07), finish)]
+
+
+def _door(o: Opening, is_open: bool, floor: Finish, random: Generator) -> list[Mesh]:
+    finish, middle = joinery(random), (o.start_m + o.end_m) / 2
+    if is_open:
+        threshold = box((middle, -WALL_THICKNESS_M / 2, -0.01), (DOOR_WIDTH_M, WALL_THICKNESS_M, 0.01), floor)
+        return [join(_surround(o, WHITE)).called("wall"), threshold.called("floor")]
+    leaf = [box((middle, -0.05, -0.01), (DOOR_WIDTH_M, 0.04, o.top_m), finish)]
+    leaf += [box((middle, -0.03, z), (0.6, 0.02, height), finish) for z, height in ((0.2, 0.7), (1.05, 0.8))]
+    leaf.append(cushion((o.start_m + 0.1, 0, 0.97), (0.06, 0.07, 0.06), METAL, 0))
+    sill = box((middle, -0.03, -0.01), (DOOR_WIDTH_M, 0.06, 0.01), finish)
+    return [join([*leaf, sill, *_surround(o, finish)]).called("door")]
+
+
+def _window(o: Opening, random: Generator) -> list[Mesh]:
+    middle, width, height = (o.start_m + o.end_m) / 2, o.end_m - o.start_m, o.top_m - o.bottom_m
+    y = -random.uniform(0.06, WALL_THICKNESS_M - 0.01)
+    parts = [*_surround(o, WHITE), _panel(o.start_m, o.end_m, o.bottom_m, o.top_m, DAYLIGHT, y)]
+    parts.append(box((middle, -0.055, o.bottom_m - 0.02), (width + 0.1, 0.17, 0.04), WHITE))
+    parts += [box((middle, y, o.bottom_m), (0.04, 0.04, height), WHITE)]
+    parts += [box((middle, y, o.bottom_m + height / 2), (width, 0.04, 0.035), WHITE)]
+    meshes, dressing = [join(parts).called("window")], random.random()
+    if dressing < 0.35:
+        drop = height * min(random.uniform(0.4, 1.4), 0.97)
+        slats = props.blinds(random, width - 0.06, 0.025, drop)
+        meshes.append(slats.moved(planar_pose(middle, -0.02, o.top_m - drop, 0)).called("blinds"))
+    elif dressing < 0.7:
+        hem, cover = random.choice([0.05, o.bottom_m - 0.15]), random.uniform(0.35, width / 2 + 0.25)
+        cloth = props.drape(random, cover, 0.06, o.top_m + 0.15 - hem).called("curtain")
+        for x in (o.start_m - 0.25 + cover / 2, o.end_m + 0.25 - cover / 2):
+            meshes.append(cloth.moved(planar_pose(x, 0.055, hem, 0)))
+    return meshes

@@ -1,0 +1,96 @@
+"""Which triangle each pixel sees, and how far away."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from densegt_ros.camera import Camera
+from densegt_ros.errors import DensegtError
+from densegt_ros.geometry.poses import transformed
+from densegt_ros.jit import kernel
+from densegt_ros.synthetic.mesh import Mesh
+
+# From a camera and its pose to depth (h, w), 0 where nothing is hit, and triangle numbers, -1 there.
+Visibility = Callable[[Camera, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def ray_caster(mesh: Mesh) -> Visibility:
+    try:
+        import open3d
+    except (ImportError, OSError) as error:
+        raise DensegtError(
+            f"Open3D does not load ({error}); install it with `pip install open3d` and its system libraries with "
+            "`apt install libusb-1.0-0 libgl1 libegl1 libgomp1`, or pass --renderer z-buffer"
+        ) from error
+    scene = open3d.t.geometry.RaycastingScene()
+    scene.add_triangles(mesh.vertices.astype(np.float32), mesh.triangles.astype(np.uint32))
+
+    def cast(camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Directions are one metre deep and not one metre long, so the distance found is the depth.
+        hits = scene.cast_rays(open3d.core.Tensor.from_numpy(_world_rays(camera.rays, pose.astype(np.float32))))
+        depth_m = hits["t_hit"].numpy()
+        return np.where(np.isfinite(depth_m), depth_m, np.float32(0)), hits["primitive_ids"].numpy().astype(np.int32)
+
+    return cast
+
+
+@kernel
+def _world_rays(rays: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    lines = np.empty((rays.shape[0], rays.shape[1], 6), np.float32)
+    for row in range(rays.shape[0]):
+        for column in range(rays.shape[1]):
+            u, v = rays[row, column, 0], rays[row, column, 1]
+            for axis in range(3):
+                lines[row, column, axis] = pose[axis, 3]
+                lines[row, column, 3 + axis] = pose[axis, 0] * u + pose[axis, 1] * v + pose[axis, 2]
+    return lines
+
+
+def z_buffer(mesh: Mesh) -> Visibility:
+    """The same answers with no Open3D, whose system libraries a bare machine lacks."""
+
+    def draw(camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        projected = transformed(np.linalg.inv(pose), mesh.vertices) @ camera.matrix.T
+        return _draw(projected, mesh.triangles, camera.height, camera.width)
+
+    return draw
+
+
+@kernel
+def _draw(projected: np.ndarray, triangles: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Works in homogeneous pixel coordinates, so a triangle that reaches behind the camera needs no clipping."""
+    nearness, seen = np.zeros((height, width)), np.full((height, width), -1, np.int32)
+    sides = np.empty((3, 3))
+    for index in range(len(triangles)):
+        in_front, left, right, top, bottom = 0, np.inf, -np.inf, np.inf, -np.inf
+        for corner in triangles[index]:
+            x, y, z = projected[corner, 0], projected[corner, 1], projected[corner, 2]
+            if z > 1e-3:
+                in_front += 1
+                left, right, top, bottom = min(left, x / z), max(right, x / z), min(top, y / z), max(bottom, y / z)
+        if 0 < in_front < 3:
+            left, right, top, bottom = 0, width, 0, height
+        if in_front == 0 or right < 0 or left > width or bottom < 0 or top > height:
+            continue
+        for side in range(3):
+            a, b = triangles[index, side - 2], triangles[index, side - 1]
+            for k in range(3):
+                sides[side, k] = projected[a, k - 2] * projected[b, k - 1] - projected[a, k - 1] * projected[b, k - 2]
+        first = projected[triangles[index, 0]]
+        sides /= sides[0, 0] * first[0] + sides[0, 1] * first[1] + sides[0, 2] * first[2]
+        for row in range(int(np.ceil(max(top, 0))), int(min(bottom, height - 1)) + 1):
+            # Each corner's weight is linear along the row, and the span is where none is negative.
+            start, end, slope, offset = max(left, 0.0), min(right, width - 1.0), 0.0, 0.0
+            for side in range(3):
+                gain, base = sides[side, 0], sides[side, 1] * row + sides[side, 2]
+                slope, offset = slope + gain, offset + base
+                if gain > 0:
+                    start = max(start, -base / gain - 1e-6)
+                elif gain < 0:
+                    end = min(end, -base / gain + 1e-6)
+                elif not base >= 0:
+                    end = -1.0
+            for column in range(int(np.ceil(start)), int(end) + 1 if start <= end else 0):
+                if slope * column + offset > nearness[row, column]:
+                    nearness[row, column], seen[row, column] = slope * column + offset, index
+    return np.where(seen >= 0, 1 / nearness, 0).astype(np.float32), seen

@@ -1,0 +1,117 @@
+"""Runs the network on few frames, and carries what it found to the frames between."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from densegt_ros.geometry.view import View
+from densegt_ros.jit import kernel
+from densegt_ros.temporal.motion import Landmark, Match
+from densegt_ros.temporal.tracker import Tracker
+
+# A change inside the view is probably an object, and matters more than a new strip at its border.
+CHANGE_WEIGHT = 2.0
+# A smaller gap gets its keyframe too, once it has lasted this many frames at the threshold's size.
+PATIENCE = 8
+# The gap counted for every frame, so that even a still view is looked at again.
+AGEING = 0.01
+# The weight of the evidence so far against a new keyframe's own.
+INHERITANCE = 0.7
+# With more than this missing, a live frame waits for the network.
+POOR_COVER = 0.4
+
+
+@dataclass
+class _Keyframe:
+    match: Match
+    scores: Future[np.ndarray]
+
+
+class Keyframes:
+    """`observe` gives a view's (h, w, channels) scores; `unknown` is what a cell scores that no keyframe covers.
+
+    Offline, every keyframe waits for `observe`. Live, it runs on a thread of its own.
+    """
+
+    def __init__(
+        self, observe: Callable[[View], np.ndarray], unknown: np.ndarray, tracker: Tracker, new_share: float, live: bool
+    ) -> None:
+        self._observe, self._unknown, self._tracker = observe, unknown, tracker
+        self._new_share, self._live = new_share, live
+        self._worker = ThreadPoolExecutor(1, "network")
+        self._ready: _Keyframe | None = None
+        self._pending: _Keyframe | None = None
+        self._debt = 0.0
+
+    def scores(self, here: Landmark, step: Match | None) -> tuple[np.ndarray, bool]:
+        """This view's scores, and whether it became a keyframe."""
+        self._follow(here.view, step)
+        missing, changed = self._gaps()
+        if self._pending and (self._pending.scores.done() or missing > POOR_COVER):
+            self._ready, self._pending = self._pending, None
+            missing, changed = self._gaps()
+        carried = self._carried(here.view)
+        gap = missing + (CHANGE_WEIGHT - 1) * changed
+        self._debt += gap + AGEING
+        if self._pending or (gap < self._new_share and self._debt < PATIENCE * self._new_share):
+            return carried, False
+        self._debt = 0
+        inherited = self._ready.match.same if self._ready and self._new_share else None
+        keyframe = _Keyframe(Match.identity(here), self._worker.submit(self._blend, here.view, carried, inherited))
+        if self._live and missing <= POOR_COVER and self._new_share:
+            self._pending = keyframe
+            return carried, True
+        scores = keyframe.scores.result()
+        self._ready = keyframe
+        return scores, True
+
+    def _follow(self, view: View, step: Match | None) -> None:
+        if step is None:
+            self._ready = self._pending = None
+            return
+        for keyframe in filter(None, (self._ready, self._pending)):
+            landmark = keyframe.match.landmark
+            keyframe.match = Match(landmark, view, self._tracker.refined(view, landmark, keyframe.match.followed(step)))
+
+    def _gaps(self) -> tuple[float, float]:
+        """The shares of the view that the keyframe does not cover, and that it covered but have changed."""
+        if self._ready is None:
+            return 1.0, 0.0
+        match = self._ready.match
+        # Thin slivers along edges are the CRF's to mend.
+        changed = cv2.morphologyEx((match.inside & ~match.same).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+        changed_share = cv2.countNonZero(changed) / changed.size
+        return 1 - int(np.count_nonzero(match.inside)) / changed.size + changed_share, changed_share
+
+    def _carried(self, view: View) -> np.ndarray:
+        covered = self._ready.match.same if self._ready else np.zeros(view.depth_m.shape, bool)
+        scores = _fill_uncovered(covered, self._unknown)
+        if self._ready:
+            self._ready.match.add_scores(self._ready.scores.result(), scores)
+        return scores
+
+    def _blend(self, view: View, carried: np.ndarray, inherited: np.ndarray | None) -> np.ndarray:
+        scores = self._observe(view)
+        return scores if inherited is None else _mix(scores, carried, inherited, INHERITANCE / (1 + INHERITANCE))
+
+
+@kernel
+def _fill_uncovered(covered: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    scores = np.zeros((covered.shape[0], covered.shape[1], len(unknown)), np.float32)
+    for row in range(covered.shape[0]):
+        for column in range(covered.shape[1]):
+            for channel in range(0 if covered[row, column] else len(unknown)):
+                scores[row, column, channel] = unknown[channel]
+    return scores
+
+
+@kernel
+def _mix(scores: np.ndarray, carried: np.ndarray, where: np.ndarray, share: float) -> np.ndarray:
+    for row in range(scores.shape[0]):
+        for column in range(scores.shape[1]):
+            for channel in range(scores.shape[2] if where[row, column] else 0):
+                scores[row, column, channel] += share * (carried[row, column, channel] - scores[row, column, channel])
+    return scores

@@ -1,0 +1,92 @@
+"""Trains the depth preset's network on DHA."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from densegt_ros.classes import load_classes
+from densegt_ros.frame import Frame
+from densegt_ros.geometry.dha import DHA_WH, encode_dha
+from densegt_ros.geometry.gravity import CAMERA_UP
+from densegt_ros.geometry.holes import fill_holes
+from densegt_ros.geometry.view import View
+from densegt_ros.networks.unet import UNet
+from densegt_ros.networks.weights import ModelFile
+from densegt_ros.prefetch import map_ahead
+from densegt_ros.training.augment import RandomCrop, splice, uniform
+from densegt_ros.training.examples import labelled_frames
+from densegt_ros.training.loop import checkpoint_for, mixed_precision, optimise, training_device
+from densegt_ros.training.losses import class_weights, label_loss
+from densegt_ros.training.rough_depth import roughen
+
+
+@dataclass(frozen=True)
+class DepthRecipe:
+    steps: int = 3000
+    batch: int = 16
+    learning_rate: float = 2e-3
+    dropout: float = 0.1
+    start_from: str | None = None
+    seed: int = 0
+
+
+def _versions(frame: Frame, labels: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+    """The depth as other cameras would give it: inpainted depth gains holes, and raw depth may be smoothed."""
+    if frame.depth_m.all():
+        return [frame.depth_m, frame.depth_m, roughen(frame.depth_m, labels, random)]
+    if random.random() < 0.3:
+        return [roughen(frame.depth_m, labels, random)]
+    sigma = random.uniform(0.3, 1.6) * frame.depth_m.shape[1] / 320
+    smoothed = cv2.GaussianBlur(fill_holes(frame.depth_m), (0, 0), sigma)
+    step = random.uniform(0.002, 0.025)
+    return [(np.round(smoothed / step) * step).astype(np.float32)]
+
+
+def _encode(numbered: tuple[int, tuple[Frame, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+    index, (frame, labels) = numbered
+    views = (View.of(replace(frame, depth_m=d), DHA_WH) for d in _versions(frame, labels, np.random.default_rng(index)))
+    small = cv2.resize(labels, DHA_WH, interpolation=cv2.INTER_NEAREST_EXACT)
+    return [(encode_dha(view, CAMERA_UP)[0].astype(np.float16), small) for view in views]
+
+
+def train_depth(folders: list[Path], output: Path, recipe: DepthRecipe) -> None:
+    checkpoint, device, classes = checkpoint_for(output), training_device(), load_classes("nyu13")
+    torch.manual_seed(recipe.seed)
+    network = UNet("depth", len(classes), recipe.dropout)
+    if recipe.start_from:
+        network.load(ModelFile.open(recipe.start_from))
+    else:
+        network.start_from_imagenet()
+    network.to(device)
+    examples = [each for versions in map_ahead(_encode, enumerate(labelled_frames(folders, classes))) for each in versions]
+    images, targets = (torch.from_numpy(np.stack(each)).to(device) for each in zip(*examples, strict=True))
+    weights = class_weights(targets, len(classes), power=0.3)
+
+    def batch_loss() -> Tensor:
+        chosen = torch.randint(len(images), (recipe.batch,), device=device)
+        dha = images[chosen].movedim(-1, 1)
+        crop = RandomCrop(dha, max_zoom=1.5, max_roll_deg=12)
+        dha = crop.image(dha, DHA_WH)
+        dha[:, 0:1] *= uniform(0.85, 1.15, dha) / crop.zoom ** uniform(0, 1, dha)
+        dha[:, 1:2] = dha[:, 1:2] * uniform(0.92, 1.08, dha) + 0.2 * uniform(-1, 1, dha) ** 3
+        dha, labels = splice([dha, crop.labels(targets[chosen], (DHA_WH[1] // 4, DHA_WH[0] // 4))], 0.3)
+        with mixed_precision(device):
+            logits = network(dha.contiguous(memory_format=torch.channels_last))
+        return label_loss(logits.float(), labels, weights)
+
+    card = asdict(recipe) | {"images": len(images), "start_from": recipe.start_from and Path(recipe.start_from).stem}
+    optimise(
+        network,
+        batch_loss,
+        steps=recipe.steps,
+        learning_rate=lambda _: recipe.learning_rate,
+        checkpoint=checkpoint,
+        recipe=card,
+        seed=recipe.seed,
+    )
+    network.save(output, card)
+    checkpoint.unlink(missing_ok=True)

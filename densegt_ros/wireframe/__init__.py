@@ -1,0 +1,1 @@
+"""The room: found from planes or clicks, and drawn into every frame."""

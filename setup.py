@@ -1,0 +1,47 @@
+"""For pip, which installs everything except the ROS nodes. colcon uses CMakeLists.txt."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+MANIFEST = ElementTree.parse(HERE / "package.xml")
+
+setup(
+    name="densegt_ros",
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["densegt_ros*"]),
+    package_data={"": ["*.html", "*.js", "*.css"], "densegt_ros": ["data/*", "presets/*", "weights/*"]},
+    entry_points={"console_scripts": ["densegt = densegt_ros.cli:main"]},
+    install_requires=[
+        "filelock>=3.13",
+        "huggingface_hub>=0.30",
+        "jinja2>=3.1",
+        "matplotlib>=3.8",
+        "mcap>=1.2",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.10",
+        "openvino>=2025.1",
+        "pillow>=10",
+        "platformdirs>=4",
+        "psutil>=5.9",
+        "pydantic>=2.7",
+        "PyMaxflow>=1.3",
+        "pyyaml>=6",
+        "rich>=13",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "torch>=2.5",
+        "torchvision>=0.20",
+        "transformers>=5",
+        "transforms3d>=0.4.2",
+        "typer>=0.15",
+    ],
+    extras_require={"test": ["hypothesis", "mypy", "pytest", "ruff", "types-PyYAML"]},
+)
