@@ -5,9 +5,9 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from densegt_ros.camera import Camera
     from densegt_ros.errors import DensegtError
     from densegt_ros.frame import Frame, Labelled
-    from densegt_ros.camera import Camera
     from densegt_ros.labeler import Labeler
     from densegt_ros.recordings import open_recording
     from densegt_ros.settings import Settings, load_settings

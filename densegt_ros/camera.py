@@ -67,13 +67,20 @@ class Camera:
 
     def reproject(self, source: "Camera", depth_m: np.ndarray, source_to_self: np.ndarray) -> np.ndarray:
         """Where this camera sees each pixel of another's depth image, as (h, w, 3) x, y, depth; NaN if it cannot."""
+        return self._project(source.rays, depth_m, source_to_self)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) points in this camera's axes to (n, 2) pixels; NaN for those that it cannot see."""
+        depth_m = np.maximum(points[None, :, 2], 1e-6).astype(np.float32)
+        return self._project((points / depth_m[0, :, None]).astype(np.float32)[None], depth_m, np.eye(4))[0, :, :2]
+
+    def _project(self, rays: np.ndarray, depth_m: np.ndarray, transform: np.ndarray) -> np.ndarray:
         lens = np.zeros(12, np.float32)
         lens[: 4 + len(self.distortion)] = self.fx, self.fy, self.cx, self.cy, *self.distortion
-        transform = source_to_self.astype(np.float32)
-        return _reproject(source.rays, depth_m, transform, lens, self.fisheye, _reach(self))
+        return _reproject(rays, depth_m, transform.astype(np.float32), lens, self.fisheye, _reach(self))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _rays(camera: Camera) -> np.ndarray:
     x, y = np.meshgrid(np.arange(camera.width, dtype=float), np.arange(camera.height, dtype=float))
     if camera.distortion:
@@ -85,7 +92,7 @@ def _rays(camera: Camera) -> np.ndarray:
     return np.dstack([ideal, np.ones_like(x)]).astype(np.float32)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _reach(camera: Camera) -> float:
     """The squared ray slope past which a distortion polynomial could fold points back into the image."""
     return 1.2 * float(np.square(camera.rays[..., :2]).sum(-1).max()) if camera.distortion else np.inf

@@ -1,25 +1,25 @@
 """The per-frame method, in the order of Figure 4 of Reza et al. (2020)."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
-import numpy as np
 
 from densegt_ros.classes import load_classes
 from densegt_ros.crf.edges import enlarge
-from densegt_ros.crf.inference import confidence, cut_superpixels
+from densegt_ros.crf.inference import choose_channels, confidence
 from densegt_ros.crf.superpixels import Superpixels, slic
-from densegt_ros.evidence.appearance import Appearance
-from densegt_ros.evidence.channels import Channels
+from densegt_ros.errors import DensegtError
 from densegt_ros.evidence.layout import LayoutScores
+from densegt_ros.evidence.observer import Evidence, Observer
 from densegt_ros.frame import Frame, Labelled
 from densegt_ros.geometry.gravity import UpTracker
-from densegt_ros.geometry.layout import find_layout
+from densegt_ros.geometry.layout import Layout, find_layout
 from densegt_ros.geometry.planes import Planes, fit_planes
 from densegt_ros.geometry.view import View
 from densegt_ros.prefetch import prefetch
 from densegt_ros.settings import Settings
+from densegt_ros.stages import Stages
 from densegt_ros.temporal.keyframes import Keyframes
 from densegt_ros.temporal.motion import Landmark
 from densegt_ros.temporal.recent import RecentFrames
@@ -29,9 +29,14 @@ from densegt_ros.timing import Stopwatch
 
 @dataclass(frozen=True, eq=False)
 class _Measured:
-    """What a frame yields with no memory of others, and so can be worked out ahead."""
+    """What a frame yields with no memory of others, and so can be worked out ahead.
 
+    Motion and planes are found on `view`; scores and superpixels live on `fine`, which may be the same grid.
+    """
+
+    frame: Frame
     view: View
+    fine: View
     superpixels: Superpixels
     planes: Planes
 
@@ -40,17 +45,19 @@ class Labeler:
     """Labels frames in order, remembering earlier ones. Cuts need no warning.
 
     Offline, the same frames always give the same labels. With `live`, the network runs beside the calls, and only a
-    frame that earlier evidence covers poorly waits for it.
+    frame that earlier evidence covers poorly waits for it. `stages` holds the steps behind the latest result.
     """
+
+    stages: Stages
 
     def __init__(self, settings: Settings | None = None, live: bool = False) -> None:
         self.settings = settings = settings or Settings()
         self.classes = load_classes(settings.classes)
-        self._live = live
-        self._appearance = Appearance(settings)
-        self.versions = self._appearance.versions
-        self._channels = Channels(self._appearance.classes, self.classes)
-        self._layout_scores = LayoutScores(self._channels, settings.layout_score, settings.layout_support)
+        self._observer = Observer(settings, self.classes)
+        self.versions, self.needs_colour = self._observer.versions, self._observer.needs_colour
+        self._channels = self._observer.channels
+        self._layout_scores = LayoutScores(self._channels, settings)
+        self._keyframes = Keyframes(self._observer.unknown, settings.keyframe_change, live)
         self.reset()
 
     def reset(self) -> None:
@@ -58,8 +65,6 @@ class Labeler:
         self.stopwatch = Stopwatch()
         self._tracker, self._up = Tracker(self.settings.use_poses), UpTracker()
         self._recent = RecentFrames(self.settings.temporal_frames)
-        unknown = (self._channels.live / self._channels.live.sum()).astype(np.float32)
-        self._keyframes = Keyframes(self._observe, unknown, self._tracker, self.settings.keyframe_change, self._live)
 
     def label(self, frame: Frame) -> Labelled:
         return self._label(self._measure(frame))
@@ -79,37 +84,39 @@ class Labeler:
         return ([self._up.problem] if self._up.problem else []) + self._tracker.problems
 
     def _measure(self, frame: Frame) -> _Measured:
+        if self.needs_colour and frame.rgb is None:
+            raise DensegtError("the input has no colour, which this preset needs; use --preset depth")
         with self.stopwatch("superpixels"):
-            view = View.of(frame)
-            superpixels = slic(view, self.settings.superpixels)
+            view = View.of(frame if self.needs_colour else replace(frame, rgb=None))
+            fine = view.finer(self.settings.detail)
+            superpixels = slic(fine, self.settings.superpixels, use_depth=self.settings.crf != "pixels")
         with self.stopwatch("planes"):
-            return _Measured(view, superpixels, fit_planes(view.depth_m, view.camera.rays))
+            return _Measured(frame, view, fine, superpixels, fit_planes(view.depth_m, view.camera.rays))
 
     def _label(self, measured: _Measured) -> Labelled:
-        view, timed, here = measured.view, self.stopwatch, Landmark(measured.view)
+        view, fine, superpixels, timed = measured.view, measured.fine, measured.superpixels, self.stopwatch
         with timed("motion"):
+            here = Landmark(view)
             step = self._tracker.step(here)
-            if step is None:
-                self._up.forget_view()
-        with timed("keyframes"):
-            objects, keyframe = self._keyframes.scores(here, step)
         with timed("layout"):
-            layout = find_layout(view, measured.planes, self._up.guess(view.frame))
-            first_unary = self._layout_scores.added_to(objects, layout.visible_parts)
+            layout = find_layout(view, measured.planes, self._up.guess(view.frame, after_cut=step is None))
+        with timed("keyframes"):
+            objects, keyframe = self._keyframes.evidence(here, step, fine, lambda: self._observe(measured, layout))
+        with timed("layout"):
+            first_unary, parts = self._layout_scores.added_to(objects.scores, view, fine, superpixels, layout)
         with timed("temporal term"):
-            scores = self._recent.mean_then_add(view, step, first_unary)
-            scores += first_unary
+            second_unary = self._recent.mean_then_add(view, step, first_unary)
+            scores = first_unary + second_unary
         with timed("graph cut"):
-            if self.settings.crf == "off":
-                winners = scores.argmax(2).astype(np.uint8)
-            else:
-                winners = cut_superpixels(scores, measured.superpixels, self.settings.smoothness)
+            winners = choose_channels(scores, superpixels, self.settings.crf, self.settings.smoothness)
         with timed("full size"):
-            labels = enlarge(winners, scores, view, self._channels.ids)
-            sureness = cv2.resize(confidence(scores, winners), view.frame.camera.size_wh)
-        return Labelled(view.frame, labels, sureness, keyframe)
+            size_wh, ids = measured.frame.camera.size_wh, self._channels.ids
+            labels, sureness = enlarge(winners, scores, fine, ids), cv2.resize(confidence(scores, winners), size_wh)
+        self.stages = Stages(view, layout, superpixels.ids, objects.scores, parts, first_unary, step, second_unary, ids)
+        instances = objects.instances and objects.instances.resized(size_wh)
+        return Labelled(measured.frame, labels, sureness, keyframe, instances)
 
-    def _observe(self, view: View) -> np.ndarray:
-        evidence = self._appearance(view)
-        self._up.observe(view.frame, evidence.floor_normal)
-        return self._channels.merged(evidence.scores)
+    def _observe(self, measured: _Measured, layout: Layout) -> Evidence:
+        evidence = self._observer(measured.view, measured.fine, measured.superpixels, layout)
+        self._up.observe(measured.frame, measured.planes, self._channels.floor_share(evidence.scores))
+        return evidence

@@ -9,7 +9,7 @@ from densegt_ros.errors import DensegtError
 from densegt_ros.textfiles import read_yaml
 
 PRESETS = Path(__file__).parent / "presets"
-_PATHS = ("classes", "model", "backbone")
+_PATHS = ("classes", "model", "backbone", "detector_weights")
 
 
 def preset_names() -> list[str]:
@@ -23,19 +23,28 @@ class Settings(BaseModel):
 
     preset: str = Field("fast", description="The settings file to start from.")
     classes: str = Field("nyu13", description="nyu13, nyu40, sun3d9, or a YAML file that merges or renames them.")
-    model: str = Field("small", description="A bundled model's name, or a file from `densegt train`.")
+    model: str = Field("small", description="small, depth, none, or a file from `densegt train`.")
     backbone: str | None = Field(None, description="A folder with the model's published backbone, in place of the hub.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs; auto prefers CUDA.")
     int8: bool = Field(True, description="Run the network in 8 bits on a CPU.")
     threads: int = Field(0, ge=0, le=1024, description="The most CPU threads for the network; 0 takes every core.")
+    detector: Literal["none", "detr", "maskrcnn"] = Field("none", description="A COCO detector to add as evidence.")
+    detector_weights: str | None = Field(None, description="DETR's folder or Mask R-CNN's file, in place of a download.")
+    detector_threshold: float = Field(0.7, gt=0, le=1, description="The least score of a detection that is used.")
+    detector_weight: float = Field(0.2, ge=0, le=10, description="What a detection adds to its class's score.")
     keyframe_change: float = Field(
         0.15, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
     )
     temporal_frames: int = Field(3, ge=0, le=10, description="Earlier frames in the temporal term; 0 turns it off.")
     use_poses: bool = Field(True, description="Move evidence by pose and depth where poses exist, and not by flow.")
+    layout: Literal["visible", "whole"] = Field(
+        "visible", description="Score the room's planes where they are seen, or over the whole image."
+    )
     layout_score: float = Field(0.03, ge=0, le=10, description="Added to floor, wall or ceiling on their planes.")
     layout_support: float = Field(0.2, ge=0, le=10, description="The relative gain of classes that fit such a plane.")
-    crf: Literal["superpixels", "off"] = Field("superpixels", description="What the graph cut's nodes are.")
+    clutter_score: float = Field(0, ge=0, le=10, description="With the whole layout: added to furniture in front of it.")
+    detail: int = Field(1, ge=1, le=4, description="Scores live on a grid of about 160x120 cells, times this.")
+    crf: Literal["superpixels", "pixels", "off"] = Field("superpixels", description="What the graph cut's nodes are.")
     superpixels: int = Field(1200, ge=4, le=20000, description="About how many superpixels an image is cut into.")
     smoothness: float = Field(0.3, ge=0, le=100, description="The Potts penalty for unlike neighbours.")
 
@@ -55,12 +64,17 @@ def load_settings(config: str | Path | None = None, **overrides: Any) -> Setting
     try:
         return Settings(**(from_file | overrides))
     except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0]) if first["loc"] else "preset"
-        cause = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            cause = f"no such setting; the settings are {', '.join(Settings.model_fields)}"
+        name, cause = explain(error)
         raise DensegtError(f"{f'{config}: ' if name in from_file.keys() - overrides else ''}{name}: {cause}") from error
+
+
+def explain(error: ValidationError) -> tuple[str, str]:
+    """The first wrong setting, and what is wrong with it."""
+    first = error.errors()[0]
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        cause = f"no such setting; the settings are {', '.join(Settings.model_fields)}"
+    return str(first["loc"][0]) if first["loc"] else "preset", cause
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from densegt_ros.cli import options
-from densegt_ros.cli.options import print_table, stdout
+from densegt_ros.cli.options import Flags, Input, print_table, read_options_from, settings_from, stdout
 
 _ROWS = {
     "frames_per_s": "Frames/s, whole process",
@@ -24,21 +23,20 @@ _FRAMES = {"paper": 30, "best": 150}
 
 
 def bench(
-    path: options.Input,
-    preset: Annotated[list[str] | None, typer.Option(help="Repeat for several; by default, all.")] = None,
+    path: Input,
+    pipeline: Flags,
+    reading: Flags,
     frames: Annotated[int | None, typer.Option(min=1, help="By default 600, and fewer for slow presets.")] = None,
-    classes: options.Classes = None,
-    config: options.Config = None,
-    device: options.Device = None,
     save: Annotated[Path | None, typer.Option("--json", help="Also write the figures here.")] = None,
 ) -> None:
-    """Measure speed, memory and flicker, beside DINOv2-small run on every frame."""
+    """Measure speed, memory and flicker of one preset or all, beside DINOv2-small run on every frame."""
     from densegt_ros.jobs.bench import baseline_frames_per_s, bench_preset, there_and_back
     from densegt_ros.recordings import open_recording
-    from densegt_ros.settings import load_settings, preset_names
+    from densegt_ros.settings import preset_names
 
-    chosen = [load_settings(config, preset=name, classes=classes, device=device) for name in preset or preset_names()]
-    recording, results = open_recording(path), {}
+    names = [pipeline["preset"]] if any(pipeline[flag] for flag in ("preset", "config", "model")) else preset_names()
+    chosen = [settings_from(pipeline | {"preset": name}) for name in names]
+    recording, results = open_recording(path, read_options_from(reading)), {}
     with tempfile.TemporaryDirectory(prefix="densegt-bench-") as folder:
         counts = {each.preset: frames or _FRAMES.get(each.preset, 600) for each in chosen}
         for count in {1, *counts.values()}:

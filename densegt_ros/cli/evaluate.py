@@ -1,21 +1,42 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from densegt_ros.cli.options import print_table, stdout
+
+_LAYOUT = {
+    "Corner cm": ("corner_error_m", 100),
+    "Floor corner cm": ("floor_corner_error_m", 100),
+    "Wall F1": ("wall_f1", 1),
+    "IoU": ("iou", 1),
+    "Pixel error %": ("pixel_error", 1),
+    "Edge px": ("edge_error_px", 1),
+    "Depth cm": ("depth_rmse_m", 100),
+}
 
 
 def evaluate(
     output: Annotated[Path, typer.Argument(metavar="OUT", help="A run folder, or a folder of them.")],
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="A recording with labels, or a folder of them.")],
     truth_classes: Annotated[str | None, typer.Option(help="The truth's classes, if not nyu40.")] = None,
+    names: Annotated[Path | None, typer.Option(help="Your own mapping of SUN3D's object names.")] = None,
 ) -> None:
-    """Score runs against true labels."""
+    """Score runs against true labels and wireframes."""
     from densegt_ros.classes import load_classes
     from densegt_ros.jobs import evaluate as job
 
-    report = job.evaluate(output, truth, load_classes(truth_classes) if truth_classes else None)
+    report = job.evaluate(output, truth, load_classes(truth_classes) if truth_classes else None, names)
+    if report["recordings"]:
+        _print_labels(report)
+    if report["layouts"]:
+        rows = report["layouts"] | ({"(mean)": report["mean_over_layouts"]} if len(report["layouts"]) > 1 else {})
+        cells = ((name, *(row[key] and row[key] * scale for key, scale in _LAYOUT.values())) for name, row in rows.items())
+        print_table(("Layout", *_LAYOUT), cells)
+    stdout.print(f"Wrote evaluation.json{' and confusion.png' * bool(report['recordings'])} in {output}")
+
+
+def _print_labels(report: dict[str, Any]) -> None:
     print_table(("Class", "Accuracy", "IoU"), ((n, *c.values()) for n, c in report["pooled"]["classes"].items()))
     rows = dict(report["recordings"])
     if len(rows) > 1:
@@ -26,5 +47,6 @@ def evaluate(
     for name, row in report["recordings"].items():
         if row["truth_frames_not_labelled"]:
             stdout.print(f"{name}: {row['truth_frames_not_labelled']} frames with truth have no labels and no score.")
-    read_as = ", ".join(sorted({row["truth_classes"] for row in report["recordings"].values()}))
-    stdout.print(f"Truth was read as {read_as}. Wrote evaluation.json and confusion.png in {output}")
+        if unmapped := ", ".join(f"{each} ({count})" for each, count in row["unmapped_names"].items()):
+            stdout.print(f"{name}: these names have no class and are not scored; map them with --names: {unmapped}")
+    stdout.print(f"Truth was read as {', '.join(sorted({row['truth_classes'] for row in report['recordings'].values()}))}.")

@@ -1,16 +1,11 @@
-from densegt_ros.cli import options
+from densegt_ros.cli.options import Flags, Input, read_options_from, stdout
 
 
-def inspect(
-    path: options.Input,
-    up: options.Up = None,
-    depth_scale: options.DepthScale = None,
-    intrinsics: options.Intrinsics = None,
-) -> None:
+def inspect(path: Input, reading: Flags) -> None:
     """Show what a recording holds, and what is wrong with it."""
     from densegt_ros.jobs.inspect import describe
-    from densegt_ros.recordings import ReadOptions, open_recording
+    from densegt_ros.recordings import open_recording
 
-    facts, problems = describe(open_recording(path, ReadOptions(up, depth_scale, intrinsics)))
+    facts, problems = describe(open_recording(path, read_options_from(reading)))
     for name, value in [*facts.items(), *(("problem", each) for each in problems or ["none found"])]:
-        options.stdout.print(f"{name:<14}{value}")
+        stdout.print(f"{name:<14}{value}")

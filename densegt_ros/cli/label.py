@@ -1,34 +1,33 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
-from densegt_ros.cli import options
-from densegt_ros.cli.options import stdout
-from densegt_ros.errors import DensegtError
+from densegt_ros.cli.options import Flags, print_warnings, read_options_from, settings_from, stdout
 from densegt_ros.progress import console
 
 
 def label(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Recordings.", show_default=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The run folder, or their parent for several inputs.")],
-    preset: options.Preset = None,
-    classes: options.Classes = None,
-    config: options.Config = None,
-    model: options.Model = None,
-    backbone: options.Backbone = None,
-    device: options.Device = None,
-    up: options.Up = None,
-    depth_scale: options.DepthScale = None,
-    intrinsics: options.Intrinsics = None,
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Recordings.", show_default=False)],
+    output: Annotated[Path, Option("--output", "-o", help="The run folder, or their parent for several inputs.")],
+    pipeline: Flags,
+    reading: Flags,
+    bag: Annotated[bool, Option("--bag", help="Also write a labelled ROS 2 bag, as bag/ in the run folder.")] = False,
 ) -> None:
-    """Give every pixel of every frame a class."""
-    from densegt_ros.jobs.label import label_recording
-    from densegt_ros.labeler import Labeler
-    from densegt_ros.recordings import ReadOptions, open_recording
-    from densegt_ros.settings import load_settings
+    """Give every pixel of every frame a class. The same command again finishes an interrupted run."""
+    from densegt_ros.jobs.many import Job, run_folders, run_jobs
 
-    settings = load_settings(config, preset=preset, classes=classes, model=model, backbone=backbone, device=device)
-    recording = open_recording(inputs[0], ReadOptions(up, depth_scale, intrinsics))
-    run = label_recording(recording, output, Labeler(settings))
-    stdout.print(run.record["counts"], run.record["timings"])
+    settings, options, failed = settings_from(pipeline), read_options_from(reading), False
+    folders = run_folders(inputs, output)
+    for job, outcome in run_jobs([Job(*paths, settings, options, bag) for paths in zip(inputs, folders, strict=True)]):
+        if isinstance(outcome, str):
+            console.print(f"Error: {outcome}", style="red")
+            failed = True
+            continue
+        counts = outcome["counts"]
+        print_warnings(outcome.get("problems", []), outcome["skipped"])
+        kind = "synthetic frames" if outcome["input"]["synthetic"] else "frames"
+        skipped = f", skipped {counts['skipped']}" * bool(counts["skipped"])
+        stdout.print(f"Labelled {counts['labelled']} {kind}{skipped}. Report: {job.output / 'report.html'}")
+    if failed:
+        raise Exit(1)

@@ -1,25 +1,79 @@
 """Options and output that several commands share."""
 
-from collections.abc import Iterable
+import functools
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.console import Console
 from rich.table import Column, Table
 from typer import Argument, Option
 
+from densegt_ros.progress import console
+
+if TYPE_CHECKING:
+    from densegt_ros.recordings import ReadOptions
+    from densegt_ros.settings import Settings
+
 Input = Annotated[Path, Argument(metavar="INPUT", help="A recording; its format is worked out.", show_default=False)]
-Preset = Annotated[str | None, Option(help="fast (the default), best, paper or depth.")]
-Classes = Annotated[str | None, Option(help="nyu13 (the default), nyu40, sun3d9 or a YAML file.")]
-Config = Annotated[Path | None, Option(help="A YAML file of settings.")]
-Model = Annotated[str | None, Option(help="A file from `densegt train`, in place of the preset's model.")]
-Backbone = Annotated[str | None, Option(help="A folder with the published backbone, in place of the hub.")]
-Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
-Up = Annotated[str | None, Option(help="The up axis of the poses' world, such as +z or -y.")]
-DepthScale = Annotated[float | None, Option(help="Depth units per metre, if not the format's own.")]
-Intrinsics = Annotated[Path | None, Option(help="A file with the colour camera's 3x3 matrix.")]
+
+# A command that has a parameter of one of these names gets the whole group of flags, and their values as a dict.
+_GROUPS: dict[str, dict[str, tuple[type, str]]] = {
+    "pipeline": {
+        "preset": (str, "fast (the default), best, paper or depth."),
+        "classes": (str, "nyu13 (the default), nyu40, sun3d9 or a YAML file."),
+        "config": (Path, "A YAML file of settings."),
+        "model": (str, "A file from `densegt train`, in place of the preset's model."),
+        "backbone": (str, "A folder with the published backbone, in place of the hub."),
+        "detector": (str, "none, detr or maskrcnn."),
+        "detector_weights": (str, "DETR's folder or Mask R-CNN's file, in place of a download."),
+        "device": (str, "auto (the default), cpu or cuda."),
+        "threads": (int, "The most CPU threads for the network."),
+    },
+    "reading": {
+        "up": (str, "The up axis of the poses' world, such as +z or -y."),
+        "depth_scale": (float, "Depth units per metre, if not the format's own."),
+        "intrinsics": (Path, "A file with the colour camera's 3x3 matrix."),
+        "color_topic": (str, "A bag's colour topic, where it has several."),
+        "depth_topic": (str, "A bag's depth topic, where it has several."),
+        "pose_topic": (str, "A bag's PoseStamped or Odometry topic, in place of /tf."),
+        "world_frame": (str, "The /tf frame that poses are in; by default map, or else the tree's root."),
+        "pose_frame": (str, "The frame whose pose a PoseStamped gives; by default base_link, or else the camera."),
+    },
+}
+Flags = dict[str, Any]
 
 stdout = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    signature = inspect.signature(command)
+    groups = {name: flags for name, flags in _GROUPS.items() if name in signature.parameters}
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        command(**{name: {flag: values.pop(flag) for flag in flags} for name, flags in groups.items()}, **values)
+
+    parameters = [each for each in signature.parameters.values() if each.name not in groups]
+    for flag, (kind, text) in (item for flags in groups.values() for item in flags.items()):
+        annotation = Annotated[kind | None, Option(help=text)]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    gathered.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathered
+
+
+def settings_from(pipeline: Flags) -> "Settings":
+    from densegt_ros.settings import load_settings
+
+    return load_settings(**pipeline)
+
+
+def read_options_from(reading: Flags) -> "ReadOptions":
+    from densegt_ros.recordings import ReadOptions
+
+    return ReadOptions(**reading)
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -28,5 +82,11 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(f"{c:.1f}" if isinstance(c, float) else "-" if c is None else str(c) for c in row))
-    stdout.print(table, end="\n")
+    stdout.print(table)
     stdout.print()
+
+
+def print_warnings(problems: Iterable[str], skipped: dict[str, str]) -> None:
+    lines = [*problems, *(f"skipped {why}" for why in list(skipped.values())[:20])]
+    for line in lines + [f"{len(skipped) - 20} more frames were skipped"] * (len(skipped) > 20):
+        console.print(f"Warning: {line}", style="yellow")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from densegt_ros.geometry.view import View
+from densegt_ros.geometry.view import View, nearest_resize
 from densegt_ros.jit import kernel
 
 # What it is worth to match one side's colour and not the other's, against scores that sum to one.
@@ -14,13 +14,28 @@ _MAX_RIVALS = 4
 
 
 def enlarge(winners: np.ndarray, scores: np.ndarray, view: View, ids: np.ndarray) -> np.ndarray:
-    """Class ids for every pixel, from the winning channel of every cell."""
-    rgb = np.ascontiguousarray(view.frame.rgb)
-    labels = cv2.resize(ids.take(winners), view.frame.camera.size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+    """Class ids for every pixel, from the winning channel of every cell; 0 where no class scores at all."""
+    rgb = np.ascontiguousarray(view.frame.picture)
+    known = _has_evidence(scores)
+    labels = nearest_resize(ids.take(winners) * known, view.frame.camera.size_wh)
+    if labels.shape == winners.shape:
+        return labels
     square = np.ones((4, 4), np.uint8)
     contested = cv2.dilate(winners, square, anchor=(1, 1)) != cv2.erode(winners, square, anchor=(1, 1))
-    _redraw(labels, rgb, winners, scores, view.rgb, contested, ids, COLOUR_PULL, COLOUR_NOISE)
+    _redraw(labels, rgb, winners, scores, view.rgb, contested & known, ids, COLOUR_PULL, COLOUR_NOISE)
     return labels
+
+
+@kernel
+def _has_evidence(scores: np.ndarray) -> np.ndarray:
+    known = np.zeros(scores.shape[:2], np.bool_)
+    for row in range(scores.shape[0]):
+        for column in range(scores.shape[1]):
+            for channel in range(scores.shape[2]):
+                if scores[row, column, channel] > 0:
+                    known[row, column] = True
+                    break
+    return known
 
 
 @kernel

@@ -1,5 +1,7 @@
 """From scores to one channel for every cell."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from densegt_ros.crf.expansion import alpha_expansion
@@ -10,15 +12,28 @@ from densegt_ros.jit import kernel
 LOYALTY = 0.1
 
 
-def cut_superpixels(scores: np.ndarray, superpixels: Superpixels, smoothness: float) -> np.ndarray:
-    """Minimise equation 1 over superpixels, with a Potts term that is weak at colour and depth edges."""
+def choose_channels(scores: np.ndarray, superpixels: Superpixels, crf: str, smoothness: float) -> np.ndarray:
+    """(h, w) uint8: equation 1 minimised over `crf`'s nodes, or with `off`, each cell's best score."""
+    if crf == "off":
+        return scores.argmax(2).astype(np.uint8)
     totals = superpixels.total(scores)
-    # A class that is best nowhere is not worth a graph cut.
+    # A class that is best in no superpixel is not worth a graph cut.
     candidates = np.flatnonzero(np.bincount(totals.argmax(1)))
+    if crf == "pixels":
+        pairs = grid_pairs(*scores.shape[:2])
+        costs, weights = -scores.reshape(-1, scores.shape[2]).take(candidates, 1), np.full(len(pairs), smoothness, np.float32)
+        return candidates[alpha_expansion(costs, pairs, weights)].astype(np.uint8).reshape(scores.shape[:2])
     pairs, lengths = superpixels.borders()
-    costs = np.ascontiguousarray(-totals[:, candidates])
-    chosen = candidates[alpha_expansion(costs, pairs, np.float32(smoothness) * lengths)]
+    chosen = candidates[alpha_expansion(-totals.take(candidates, 1), pairs, np.float32(smoothness) * lengths)]
     return _free_cells(scores, chosen.astype(np.uint8).take(superpixels.ids), candidates, LOYALTY)
+
+
+@lru_cache(maxsize=2)
+def grid_pairs(height: int, width: int) -> np.ndarray:
+    """The 4-connected grid's edges."""
+    nodes = np.arange(height * width, dtype=np.int32).reshape(height, width)
+    across, down = np.dstack([nodes[:, :-1], nodes[:, 1:]]), np.dstack([nodes[:-1], nodes[1:]])
+    return np.vstack([across.reshape(-1, 2), down.reshape(-1, 2)])
 
 
 @kernel

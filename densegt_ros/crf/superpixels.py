@@ -1,6 +1,7 @@
 """SLIC superpixels (Achanta et al., 2012), and sums over them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -27,15 +28,28 @@ class Superpixels:
         """(count, channels): the sum of (h, w, channels) scores over each superpixel."""
         return _total(self.ids, self.count, scores)
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.ids.ravel(), minlength=self.count).clip(1)
+
+    def evened(self, regions: np.ndarray, region_scores: np.ndarray) -> np.ndarray:
+        """(h, w, channels): in each superpixel, the regions' scores weighted by the share of it that each covers."""
+        kinds = len(region_scores)
+        overlap = np.bincount((self.ids * kinds + regions).ravel(), minlength=self.count * kinds).reshape(-1, kinds)
+        scores: np.ndarray = (overlap / self.sizes[:, None] @ region_scores).astype(np.float32).take(self.ids, axis=0)
+        return scores
+
     def borders(self) -> tuple[np.ndarray, np.ndarray]:
         """Touching pairs (n, 2), and the length of each border, shortened where colour or depth steps across it."""
         return _borders(self.ids, self.count, self.columns, self.features)
 
 
-def slic(view: View, count: int, rounds: int = 2, use_depth: bool = True) -> Superpixels:
+def slic(view: View, count: int, use_depth: bool = True) -> Superpixels:
     height, width = view.depth_m.shape
     side = max((height * width / count) ** 0.5, 2)
     rows, columns = max(round(height / side), 2), max(round(width / side), 2)
+    # A seed's search area is small enough at four cells a side to settle in two rounds.
+    rounds = 2 if side < 6 else 5
     features = _features(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2Lab), view.depth_m, DEPTH_WEIGHT * use_depth)
     return Superpixels(_cluster(features, rows, columns, rounds), rows * columns, columns, features)
 

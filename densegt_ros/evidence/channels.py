@@ -32,6 +32,11 @@ class Channels:
         holds: np.ndarray = self.merge[[bool(each.members & names) for each in self.native.classes]].any(0)
         return holds
 
+    def floor_share(self, scores: np.ndarray) -> np.ndarray:
+        """(h, w) the floor's score; zero if the wanted classes mix the floor with other things."""
+        channel = int(self.holding(["floor"]).argmax())
+        return scores[..., channel] * (self.merge[:, channel].sum() <= 2)
+
     def merged(self, native_scores: np.ndarray) -> np.ndarray:
         """(h, w, channels) from (h, w, native classes)."""
         return _merged(native_scores, self.merge.argmax(1), len(self))

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from densegt_ros.crf.superpixels import Superpixels
 from densegt_ros.evidence.channels import Channels
-from densegt_ros.geometry.layout import Part
+from densegt_ros.geometry.layout import Layout, Part
+from densegt_ros.geometry.room_view import complete_layout
+from densegt_ros.geometry.view import View, nearest_resize
 from densegt_ros.jit import kernel
+from densegt_ros.settings import Settings
 
 # The class that each part is, and then those that lie flat on it and so fit its plane as well.
 _CLASSES = {
@@ -12,20 +16,32 @@ _CLASSES = {
     Part.WALL: ("wall", "door", "window", "picture", "blinds", "curtain", "mirror", "whiteboard", "television"),
     Part.CEILING: ("ceiling",),
 }
+# How far in front of the room's surface a point must be to hide it: a distance, and a share of its depth.
+HIDING_M, HIDING_SHARE = 0.08, 0.03
 
 
 class LayoutScores:
-    """Adds `fixed` to a part's own class, and `support` times their own score to all classes that fit its plane."""
-
-    def __init__(self, channels: Channels, fixed: float, support: float) -> None:
-        self._added = np.zeros((len(Part), len(channels)), np.float32)
+    def __init__(self, channels: Channels, settings: Settings) -> None:
+        self._whole_image = settings.layout == "whole"
+        # One row for each part, then the same again for where something stands in front of it.
+        self._added = np.zeros((2 * len(Part), len(channels)), np.float32)
         self._gain = np.ones_like(self._added)
         for part, names in _CLASSES.items():
-            self._added[part] = fixed * channels.holding(names[:1])
-            self._gain[part] += support * channels.holding(names)
+            self._added[[part, part + len(Part)]] = settings.layout_score * channels.holding(names[:1])
+            self._gain[part] += settings.layout_support * channels.holding(names)
+        self._added[len(Part) :] += settings.clutter_score * channels.holding(["otherfurniture"])
 
-    def added_to(self, scores: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        return _apply(scores, parts, self._gain, self._added)
+    def added_to(
+        self, scores: np.ndarray, view: View, fine: View, superpixels: Superpixels, layout: Layout
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first unary, and the `Part` in each cell."""
+        if not self._whole_image:
+            parts = nearest_resize(layout.visible_parts, fine.camera.size_wh)
+            return _apply(scores, parts, self._gain, self._added), parts
+        parts, nearness = complete_layout(view, layout).render(fine.camera)
+        gap_m = (1 - fine.depth_m * nearness) / nearness
+        hidden = (fine.depth_m > 0) & (gap_m > HIDING_M + HIDING_SHARE * fine.depth_m**2)
+        return scores + superpixels.evened(parts + len(Part) * hidden, self._added), parts
 
 
 @kernel

@@ -3,7 +3,9 @@
 import numpy as np
 
 from densegt_ros.frame import Frame
+from densegt_ros.geometry.planes import Planes
 from densegt_ros.geometry.poses import AXES
+from densegt_ros.geometry.view import nearest_resize
 from densegt_ros.jit import kernel
 
 # Cameras look down more often than up, so the first guess leans 15 degrees.
@@ -45,18 +47,21 @@ class UpTracker:
         self._floor_in_camera: np.ndarray | None = None
         self.problem: str | None = None
 
-    def observe(self, frame: Frame, floor_normal: np.ndarray) -> None:
-        """`floor_normal` is the floor's, in the camera's axes, times the share of the image that it covers."""
-        size = np.linalg.norm(floor_normal)
+    def observe(self, frame: Frame, planes: Planes, floor_scores: np.ndarray) -> None:
+        """Learn from the planes that the network takes for floor."""
+        owner = planes.owner[::2, ::2]
+        floor = nearest_resize(floor_scores, owner.shape[::-1]) > 0.7
+        shares = np.bincount(owner[floor] + 1, minlength=len(planes.normals) + 1)[1:] / owner.size
+        normal = shares * (shares > 0.5 * planes.shares) @ planes.normals
+        size = np.linalg.norm(normal)
         if size > _FLOOR_TO_GUESS:
-            self._floor_in_camera = floor_normal / size
+            self._floor_in_camera = normal / size
             if frame.pose is not None:
-                self._floor_in_world += frame.pose[:3, :3] @ floor_normal
+                self._floor_in_world += frame.pose[:3, :3] @ normal
 
-    def forget_view(self) -> None:
-        self._floor_in_camera = None
-
-    def guess(self, frame: Frame) -> np.ndarray:
+    def guess(self, frame: Frame, after_cut: bool) -> np.ndarray:
+        if after_cut:
+            self._floor_in_camera = None
         if frame.pose is not None and frame.world_up is not None and self._agrees(frame.world_up):
             stated: np.ndarray = frame.pose[:3, :3].T @ frame.world_up
             return stated

@@ -10,7 +10,7 @@ from densegt_ros.geometry.planes import Planes
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 
-_LEVEL, _UPRIGHT = np.cos(np.radians(12)), np.sin(np.radians(12))
+LEVEL, UPRIGHT = np.cos(np.radians(12)), np.sin(np.radians(12))
 
 
 class Part(IntEnum):
@@ -42,8 +42,8 @@ def find_layout(view: View, planes: Planes, up_guess: np.ndarray) -> Layout:
     behind, top_m, runs_off_top = _survey(view.depth_m, view.camera.rays, planes.owner, normals, distances, up)
     tilt = normals @ up
     parts = np.zeros(len(normals), np.uint8)
-    parts[(np.abs(tilt) < _UPRIGHT) & (shares > 0.02) & (behind < 0.2) & ((top_m > 0.4) | runs_off_top)] = Part.WALL
-    for part, facing in ((Part.FLOOR, tilt > _LEVEL), (Part.CEILING, (tilt < -_LEVEL) & (distances > 0.4))):
+    parts[(np.abs(tilt) < UPRIGHT) & (shares > 0.02) & (behind < 0.2) & ((top_m > 0.4) | runs_off_top)] = Part.WALL
+    for part, facing in ((Part.FLOOR, tilt > LEVEL), (Part.CEILING, (tilt < -LEVEL) & (distances > 0.4))):
         if (candidates := facing & (behind < 0.02)).any():
             # A warped sensor splits one floor into planes a few centimetres apart.
             parts[candidates & (distances > 0.92 * distances[candidates].max())] = part

@@ -6,6 +6,7 @@ sensor's noise does.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from densegt_ros.jit import kernel
 MAX_RANGE_M = 7.0
 MAX_PLANES = 16
 MIN_PLANE_SHARE = 0.01
+Number = TypeVar("Number", float, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ def _blocks(height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def tolerance(inverse_depth: float) -> float:
+def tolerance(inverse_depth: Number) -> Number:
     """0.008 per metre, plus a centimetre so that near surfaces need not be perfectly flat."""
     return 0.008 + 0.01 * inverse_depth * inverse_depth
 

@@ -1,5 +1,6 @@
 """Rigid transforms as 4x4 matrices, and poses over time. Quaternions here are xyzw, as in ROS."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -33,7 +34,8 @@ def pose_from_matrix(matrix: np.ndarray) -> np.ndarray | None:
     rotation = matrix[:3, :3]
     if not np.isfinite(matrix).all() or np.linalg.det(rotation) < 0:
         return None
-    return np.vstack([matrix[:3], [0, 0, 0, 1]]) if np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.05 else None
+    # The trip through a quaternion takes out rounding, which leaves a true rotation.
+    return pose_from_row(row_from_pose(matrix)) if np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.05 else None
 
 
 class Trajectory:
@@ -41,25 +43,33 @@ class Trajectory:
 
     def __init__(self, max_gap_ns: int) -> None:
         self._max_gap_ns = max_gap_ns
-        self.stamps_ns: list[int] = []
-        self._rows: list[Sequence[float]] = []
+        self.stamps_ns = array("q")
+        # Packed, as an hour of /tf holds millions.
+        self._rows: list[bytes] = []
 
     def add(self, stamp_ns: int, row: Sequence[float]) -> None:
         index = bisect_left(self.stamps_ns, stamp_ns)
+        if index < len(self._rows) and self.stamps_ns[index] == stamp_ns:
+            del self.stamps_ns[index], self._rows[index]
         self.stamps_ns.insert(index, stamp_ns)
-        self._rows.insert(index, row)
+        self._rows.insert(index, array("d", row).tobytes())
 
     def forget_before(self, stamp_ns: int) -> None:
         count = bisect_left(self.stamps_ns, stamp_ns)
         del self.stamps_ns[:count], self._rows[:count]
 
+    def latest(self, stamp_ns: int) -> np.ndarray | None:
+        """The last pose before this time, or else the first."""
+        index = max(bisect_left(self.stamps_ns, stamp_ns) - 1, 0)
+        return pose_from_row(np.frombuffer(self._rows[index])) if self._rows else None
+
     def at(self, stamp_ns: int) -> np.ndarray | None:
         stamps, after = self.stamps_ns, bisect_left(self.stamps_ns, stamp_ns)
         if after < len(stamps) and stamps[after] == stamp_ns:
-            return pose_from_row(self._rows[after])
+            return pose_from_row(np.frombuffer(self._rows[after]))
         if not 0 < after < len(stamps) or stamps[after] - stamps[after - 1] > self._max_gap_ns:
             return None
-        start, end = np.array(self._rows[after - 1]), np.array(self._rows[after])
+        start, end = np.frombuffer(self._rows[after - 1]), np.frombuffer(self._rows[after])
         if pose_from_row(start) is None or pose_from_row(end) is None:
             return None
         share = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])

@@ -21,14 +21,24 @@ class View:
 
     frame: Frame
     camera: Camera
-    rgb: np.ndarray
     depth_m: np.ndarray
 
     @classmethod
     def of(cls, frame: Frame, size_wh: tuple[int, int] | None = None) -> "View":
         width, height = size_wh or grid_size(frame.camera.size_wh)
         depth_m = _shrink_depth(np.ascontiguousarray(frame.depth_m), height, width)
-        return cls(frame, frame.camera.resized((width, height)), shrink(frame.rgb, (width, height)), depth_m)
+        return cls(frame, frame.camera.resized((width, height)), depth_m)
+
+    def finer(self, factor: int) -> "View":
+        """The same frame on a grid `factor` times as fine, or on its own pixels if those are fewer."""
+        width, height = (side * factor for side in self.camera.size_wh)
+        if factor == 1:
+            return self
+        return View.of(self.frame, (width, height) if width < self.frame.camera.width else self.frame.camera.size_wh)
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        return shrink(self.frame.picture, self.camera.size_wh)
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -47,6 +57,10 @@ def shrink(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     while image.shape[1] >= 2 * size_wh[0] and image.shape[0] >= 2 * size_wh[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, size_wh, interpolation=cv2.INTER_LINEAR)
+
+
+def nearest_resize(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    return image if image.shape[1::-1] == size_wh else cv2.resize(image, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 @kernel

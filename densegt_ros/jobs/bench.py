@@ -36,7 +36,8 @@ def there_and_back(recording: Recording, count: int, folder: Path) -> None:
     for index in range(len(poses), count):
         source = order[index % len(order)]
         for name in ("rgb/{:06d}.jpg", "depth/{:06d}.png"):
-            (folder / name.format(index)).symlink_to(Path(name.format(source)).name)
+            if (folder / name.format(source)).exists():
+                (folder / name.format(index)).symlink_to(Path(name.format(source)).name)
         writer.add_pose(f"{index:06d}", poses[source])
 
 

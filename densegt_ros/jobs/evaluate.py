@@ -1,6 +1,7 @@
 """Scoring runs against truth."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,40 +11,73 @@ from densegt_ros.classes import ClassSet
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
 from densegt_ros.outputs.confusion_plot import plot_confusion
+from densegt_ros.outputs.room_files import has_layout, load_layout
 from densegt_ros.outputs.run_folder import RunFolder, runs_in
 from densegt_ros.progress import track
+from densegt_ros.recordings import open_recording
+from densegt_ros.recordings.listing import stem_key
+from densegt_ros.recordings.plain import read_poses
+from densegt_ros.recordings.sun3d_truth import Sun3dTruth
 from densegt_ros.recordings.truth import LabelFolder
 from densegt_ros.scoring.confusion import Confusion
+from densegt_ros.scoring.layouts import LayoutScore
+from densegt_ros.wireframe.room import Room
 
 FORMAT, FORMAT_VERSION = "densegt evaluation", 1
+LAYOUT_FRAMES = 100
 
 
-def evaluate(output: Path, truth: Path, truth_classes: ClassSet | None = None) -> dict[str, Any]:
+def evaluate(output: Path, truth: Path, truth_classes: ClassSet | None = None, names: Path | None = None) -> dict[str, Any]:
     """Score a run, or each run under `output` against the folder of its name under `truth`.
 
     Returns the figures, and writes them to evaluation.json beside confusion.png.
     """
-    report: dict[str, Any] = {"format": FORMAT, "version": FORMAT_VERSION, "recordings": {}}
+    report: dict[str, Any] = {"format": FORMAT, "version": FORMAT_VERSION, "recordings": {}, "layouts": {}}
     pooled: Confusion | None = None
     for run in runs_in(output):
-        labels = LabelFolder(truth if run.path == output else truth / run.path.name, truth_classes)
+        name, folder = run.path.resolve().name, truth if run.path == output else truth / run.path.name
+        if (room := run.room) and (folder / "wireframe.json").exists():
+            report["layouts"][name] = _score_layouts(run, room, folder)
+            if "settings" not in run.record:
+                continue
+        polygons = folder / "annotation" / "index.json"
+        labels = Sun3dTruth(polygons, names) if polygons.exists() else LabelFolder(folder, truth_classes)
         confusion, notes = _score(run, labels)
-        report["recordings"][run.path.resolve().name] = confusion.summary() | notes
+        report["recordings"][name] = confusion.summary() | notes
         pooled = pooled or Confusion(confusion.classes)
         if pooled.classes.classes != confusion.classes.classes:
             raise DensegtError(f"{run.path}: has other classes than the runs before it; evaluate it on its own")
         pooled.include(confusion)
-    assert pooled is not None
-    report["pooled"] = pooled.summary()
-    # Reza et al. average over classes within a video, and then over videos.
-    each = report["recordings"].values()
-    report["mean_over_recordings"] = {key: np.mean([r[key] for r in each]) for key in ("mean_accuracy", "mean_iou")}
+    if pooled:
+        report["pooled"] = pooled.summary()
+        # Reza et al. average over classes within a video, and then over videos.
+        report["mean_over_recordings"] = _means(report["recordings"], ("mean_accuracy", "mean_iou"))
+        write_atomically(output / "confusion.png", plot_confusion(pooled))
+    if report["layouts"]:
+        report["mean_over_layouts"] = _means(report["layouts"], next(iter(report["layouts"].values())))
     write_atomically(output / "evaluation.json", json.dumps(report, indent=1))
-    write_atomically(output / "confusion.png", plot_confusion(pooled))
     return report
 
 
-def _score(run: RunFolder, truth: LabelFolder) -> tuple[Confusion, dict[str, Any]]:
+def _means(rows: dict[str, dict[str, Any]], keys: Iterable[str]) -> dict[str, float | None]:
+    columns = {key: [row[key] for row in rows.values() if row[key] is not None] for key in keys}
+    return {key: float(np.mean(column)) if column else None for key, column in columns.items()}
+
+
+def _score_layouts(run: RunFolder, room: Room, truth: Path) -> dict[str, Any]:
+    recording, score = open_recording(truth), LayoutScore(Room.load(truth / "wireframe.json"))
+    exact = read_poses(truth / "true_poses.txt", {}) if (truth / "true_poses.txt").exists() else {}
+    stems = [stem for stem in recording.stems if has_layout(run, stem)]
+    if not stems:
+        raise DensegtError(f"{truth}: shares no frame with {run.path}; name that recording's truth")
+    for stem in track(stems[:: -(-len(stems) // LAYOUT_FRAMES)], "Scoring layouts"):
+        frame = recording[stem]
+        if (pose := exact.get(stem_key(stem), frame.pose)) is not None:
+            score.add(frame, pose, load_layout(run, stem))
+    return score.summary(room)
+
+
+def _score(run: RunFolder, truth: LabelFolder | Sun3dTruth) -> tuple[Confusion, dict[str, Any]]:
     predicted = LabelFolder(run.path)
     # Scored in whichever set is the coarser.
     try:
@@ -57,4 +91,5 @@ def _score(run: RunFolder, truth: LabelFolder) -> tuple[Confusion, dict[str, Any
     confusion = Confusion(classes)
     for stem in track(stems, "Scoring"):
         confusion.add(truth_ids.take(truth[stem]), predicted_ids.take(predicted[stem]))
-    return confusion, {"truth_classes": truth.classes.name, "truth_frames_not_labelled": len(truth.stems) - len(stems)}
+    notes = {"truth_classes": truth.classes.name, "truth_frames_not_labelled": len(truth.stems) - len(stems)}
+    return confusion, notes | {"unmapped_names": dict(truth.unmapped.most_common()) if isinstance(truth, Sun3dTruth) else {}}

@@ -20,7 +20,7 @@ def describe(recording: Recording) -> tuple[dict[str, str], list[str]]:
         "format": recording.format + (" (synthetic)" if recording.synthetic else ""),
         "frames": str(len(recording)),
         "rate": "no time stamps",
-        "colour": f"{camera.width}x{camera.height}",
+        "colour": "none" if first.rgb is None else f"{camera.width}x{camera.height}",
         "depth": "{1}x{0}, ".format(*first.depth_m.shape) + f"median {median_m or 0:.2f} m, {holes:.0%} missing",
         "intrinsics": f"fx {camera.fx:g}, fy {camera.fy:g}, cx {camera.cx:g}, cy {camera.cy:g}"
         + (f", distortion {camera.distortion}" if camera.distortion else ""),

@@ -7,8 +7,10 @@ from pathlib import Path
 from densegt_ros.errors import DensegtError
 from densegt_ros.frame import Labelled
 from densegt_ros.labeler import Labeler
+from densegt_ros.outputs.pictures import jpeg
 from densegt_ros.outputs.report import write_report
 from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.outputs.stage_pictures import STAGE_NAMES, stage_picture
 from densegt_ros.outputs.tally import Tally
 from densegt_ros.prefetch import prefetch
 from densegt_ros.progress import track
@@ -30,7 +32,8 @@ def label_recording(recording: Recording, output: Path, labeler: Labeler) -> Run
         for stem in finished:
             tally.add(stem, run.labels(stem), run.confidence(stem))
         labeler.reset()
-        results = prefetch(labeler.label_all(recording.frames(_to_visit(recording.stems, finished))))
+        visits = _to_visit(recording.stems, finished)
+        results = prefetch(_showing_stages(labeler.label_all(recording.frames(visits)), labeler, run, len(visits)))
         keyframes = 0
         for result in track(_new(results, finished), "Labelling", len(recording) - len(finished)):
             with labeler.stopwatch("writing"):
@@ -56,7 +59,7 @@ def _begin(run: RunFolder, recording: Recording, labeler: Labeler) -> None:
     if "settings" in run.record:
         differing = [n for n, value in run.record["settings"].items() if asked.get(n) != value and n not in _MAY_DIFFER]
         differing += ["classes"] * (run.classes.classes != labeler.classes.classes)
-        differing += ["model"] * (run.record["models"]["digest"] != labeler.versions["digest"])
+        differing += ["model"] * (run.record["models"].get("digest") != labeler.versions.get("digest"))
         if differing:
             raise DensegtError(
                 f"{run.path}: was labelled with other settings ({', '.join(differing)}) and is kept; "
@@ -69,6 +72,14 @@ def _begin(run: RunFolder, recording: Recording, labeler: Labeler) -> None:
 def _to_visit(stems: list[str], finished: set[str]) -> list[int]:
     missing = [index for index, stem in enumerate(stems) if stem not in finished]
     return sorted({before for index in missing for before in range(max(index - RUN_UP, 0), index + 1)})
+
+
+def _showing_stages(results: Iterator[Labelled], labeler: Labeler, run: RunFolder, count: int) -> Iterator[Labelled]:
+    """Pass results on, keeping pictures of one frame's stages for the report."""
+    for index, result in enumerate(results):
+        for name in STAGE_NAMES if index == count // 2 else ():
+            run.write("stages", name, jpeg(stage_picture(name, result, labeler.stages, labeler.classes), 85), ".jpg")
+        yield result
 
 
 def _new(results: Iterator[Labelled], finished: set[str]) -> Iterator[Labelled]:

@@ -12,7 +12,7 @@ SHAPE_CHANNELS = 5
 def colour_input(view: View) -> np.ndarray:
     """(h, w, 3) uint8 with one network patch for every 5x5 cells: 448x336 for a 4:3 image."""
     width, height = (side // CELLS_PER_PATCH * PATCH_PX for side in view.camera.size_wh)
-    return shrink(view.frame.rgb, (width, height))
+    return shrink(view.frame.picture, (width, height))
 
 
 def shape_input(depth_m: np.ndarray, rays: np.ndarray) -> np.ndarray:

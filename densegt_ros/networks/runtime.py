@@ -1,7 +1,6 @@
 """Runs a PyTorch network: as it is on CUDA, and on a CPU as an OpenVINO model that is converted once and cached."""
 
 import ctypes
-import os
 import sys
 import tempfile
 import warnings
@@ -11,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from densegt_ros.errors import DensegtError
+from densegt_ros.networks.weights import cache_folder
 from densegt_ros.progress import console
 from densegt_ros.settings import Settings
 
@@ -25,10 +24,6 @@ class Network(Protocol):
     description: str
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("DENSEGT_CACHE") or user_cache_path("densegt_ros"))
 
 
 def load_network(
@@ -65,7 +60,9 @@ def _has_nvidia_driver() -> bool:
 
 
 class TorchNetwork:
-    def __init__(self, module: Any, device: str) -> None:
+    def __init__(self, module: Any, device: str, threads: int = 0) -> None:
+        if threads:
+            __import__("torch").set_num_threads(threads)
         self._module, self._device = module.eval().to(device), device
         self.description = f"PyTorch on {device}"
 

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 
 from densegt_ros.errors import DensegtError
@@ -47,12 +49,20 @@ class ModelFile:
             raise DensegtError(f"{path}: written by a later release; upgrade densegt_ros")
         return cls(path, Architecture(**card["architecture"]), hashlib.sha256(path.read_bytes()).hexdigest()[:16])
 
+    @property
+    def versions(self) -> dict[str, str]:
+        return {"model": self.path.name, "digest": self.digest, "backbone": Path(self.architecture.backbone).name}
 
-def published_file(source: str, filename: str = "model.safetensors") -> Path:
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DENSEGT_CACHE") or user_cache_path("densegt_ros")).expanduser()
+
+
+def published_file(source: str, filename: str = "model.safetensors", setting: str = "--backbone") -> Path:
     """A file of a published model, from a folder or from the Hugging Face hub. A cached one needs no connection."""
-    folder = Path(source).expanduser()
-    if (folder / filename).is_file():
-        return folder / filename
+    for folder in (Path(source).expanduser(), cache_folder() / "published" / source.lstrip("/")):
+        if (folder / filename).is_file():
+            return folder / filename
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
@@ -62,8 +72,9 @@ def published_file(source: str, filename: str = "model.safetensors") -> Path:
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the OS's errors.
         raise DensegtError(
             f"{source}: cannot get {filename} from there, as a folder or as a Hugging Face model "
-            f"({type(error).__name__}). Connect once so that it downloads, or copy the model's folder to this "
-            "machine and name it in the settings (--backbone)"
+            f"({type(error).__name__}). Connect once so that it downloads, bring what `densegt prepare -o` makes, "
+            "or copy the model's folder to this "
+            f"machine and name it with {setting}"
         ) from error
 
 

@@ -40,7 +40,9 @@ class PlainFolderWriter:
         """Each of `id_images`, such as `labels`, goes into a folder of its name."""
         if not (self.folder / "intrinsics.txt").exists():
             np.savetxt(self.folder / "intrinsics.txt", frame.camera.matrix, "%.6f")
-        files = {f"rgb/{frame.stem}.jpg": jpeg(frame.rgb), f"depth/{frame.stem}.png": png(millimetres(frame.depth_m))}
+        files = {f"depth/{frame.stem}.png": png(millimetres(frame.depth_m))}
+        if frame.rgb is not None:
+            files[f"rgb/{frame.stem}.jpg"] = jpeg(frame.rgb)
         files |= {f"{name}/{frame.stem}.png": png(image) for name, image in id_images.items()}
         for name, content in files.items():
             (self.folder / name).parent.mkdir(exist_ok=True)

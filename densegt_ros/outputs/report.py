@@ -11,9 +11,12 @@ from densegt_ros.classes import ClassSet
 from densegt_ros.files import write_atomically
 from densegt_ros.geometry.view import shrink
 from densegt_ros.outputs.pictures import heat, jpeg, overlay
+from densegt_ros.outputs.room_files import draw_lines, floor_plan_svg, has_layout, load_layout
 from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.outputs.stage_pictures import STAGE_NAMES
 from densegt_ros.outputs.tally import mean_confidences
 from densegt_ros.recordings import Recording
+from densegt_ros.recordings.images import read_colour
 
 SAMPLES, DOUBTFUL, PICTURE_WIDTH = 9, 3, 480
 
@@ -23,10 +26,14 @@ def write_report(run: RunFolder, recording: Recording) -> None:
     stems, classes = list(confidences), run.classes if confidences else None
     page: dict[str, Any] = {"run": run.record, "classes": classes, "confidences": confidences}
     if classes:
-        spread = np.unique(np.linspace(0, len(stems) - 1, SAMPLES).round().astype(int))
-        page["samples"] = [_card(run, recording, classes, stems[index]) for index in spread]
+        page["samples"] = [_card(run, recording, classes, stem) for stem in _spread(stems, SAMPLES)]
         worst = sorted(stems, key=confidences.__getitem__)[:DOUBTFUL]
         page["doubtful"] = [_card(run, recording, classes, stem) for stem in worst]
+    if room := run.room:
+        posed = [stem for stem in recording.stems if has_layout(run, stem)]
+        pictures = {stem: draw_lines(recording[stem].picture, load_layout(run, stem).description["lines"]) for stem in _spread(posed, 6)}
+        page |= {"room": room, "plan": floor_plan_svg(room), "wireframes": pictures}
+    page["stages"] = {name: read_colour(file) for name in STAGE_NAMES if (file := run.file("stages", name, ".jpg")).exists()}
     # A report gets passed on, so it does not say where the input is kept.
     page["skipped"] = [why.replace(str(recording.path), ".") for why in run.record.get("skipped", {}).values()]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -34,8 +41,12 @@ def write_report(run: RunFolder, recording: Recording) -> None:
     write_atomically(run.path / "report.html", templates.get_template("report.html").render(page))
 
 
+def _spread(stems: list[str], count: int) -> list[str]:
+    return [stems[index] for index in np.unique(np.linspace(0, len(stems) - 1, min(count, len(stems))).round().astype(int))]
+
+
 def _card(run: RunFolder, recording: Recording, classes: ClassSet, stem: str) -> dict[str, Any]:
-    tinted = overlay(recording[stem].rgb, run.labels(stem), classes)
+    tinted = overlay(recording[stem].picture, run.labels(stem), classes)
     return {"stem": stem, "overlay": tinted, "confidence": heat(run.confidence(stem))}
 
 

@@ -15,14 +15,17 @@ from densegt_ros import __version__
 from densegt_ros.classes import ClassSet, load_classes
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
-from densegt_ros.frame import Labelled
+from densegt_ros.frame import Instance, Instances, Labelled
 from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.plain_folder import claim_unused
 from densegt_ros.recordings import Recording
-from densegt_ros.recordings.images import read_labels
+from densegt_ros.recordings.images import decode, read_bytes, read_labels
 from densegt_ros.textfiles import read_json
+from densegt_ros.wireframe.clicks import Clicks
+from densegt_ros.wireframe.room import Room
 
 FORMAT, FORMAT_VERSION = "densegt run", 1
+INSTANCES_FORMAT = "densegt instances"
 
 
 class RunFolder:
@@ -79,6 +82,10 @@ class RunFolder:
 
     def save(self, result: Labelled) -> None:
         # Labels go last: a frame that has them is finished.
+        if result.instances:
+            objects = {"format": INSTANCES_FORMAT, "version": 1, "objects": list(map(vars, result.instances.objects))}
+            self.write("instances", result.frame.stem, json.dumps(objects), ".json")
+            self.write("instances", result.frame.stem, png(result.instances.mask))
         self.write("confidence", result.frame.stem, png(result.confidence))
         self.write("labels", result.frame.stem, png(result.labels))
 
@@ -90,6 +97,21 @@ class RunFolder:
 
     def confidence(self, stem: str) -> np.ndarray:
         return read_labels(self.file("confidence", stem))
+
+    def instances(self, stem: str) -> Instances | None:
+        if not self.file("instances", stem).exists():
+            return None
+        objects = read_json(self.file("instances", stem, ".json"), INSTANCES_FORMAT, 1)["objects"]
+        mask = decode(read_bytes(self.file("instances", stem)), self.file("instances", stem))
+        return Instances(mask, tuple(Instance(**each) for each in objects))
+
+    def clicks(self, recording: Recording) -> Clicks:
+        path = self.path / "clicks.json"
+        return Clicks.load(path, recording) if path.exists() else Clicks(recording.fingerprint)
+
+    @property
+    def room(self) -> Room | None:
+        return Room.load(self.path / "wireframe.json") if (self.path / "wireframe.json").exists() else None
 
 
 def _new_record(recording: Recording) -> dict[str, Any]:

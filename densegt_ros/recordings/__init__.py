@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from densegt_ros.errors import DensegtError
-from densegt_ros.recordings import plain, seven_scenes, sun3d, tum
+from densegt_ros.recordings import avd, bag, gmu, plain, scannet, seven_scenes, sun3d, tum
 from densegt_ros.recordings.images import check_depth_units
 from densegt_ros.recordings.listing import visible
 from densegt_ros.recordings.recording import ReadOptions, Recording
@@ -11,7 +11,16 @@ from densegt_ros.recordings.recording import ReadOptions, Recording
 __all__ = ["ReadOptions", "Recording", "open_recording"]
 
 # The first match wins: a TUM folder also has the plain folder's rgb/.
-_READERS = {"TUM": tum, "SUN3D": sun3d, "a plain folder": plain, "7-Scenes": seven_scenes}
+_READERS = {
+    "TUM": tum,
+    "SUN3D": sun3d,
+    "AVD": avd,
+    "GMU Kitchens": gmu,
+    "ScanNet": scannet,
+    "a plain folder": plain,
+    "7-Scenes": seven_scenes,
+    "a ROS bag": bag,
+}
 
 
 def open_recording(path: str | Path, options: ReadOptions | None = None) -> Recording:

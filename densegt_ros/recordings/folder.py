@@ -20,7 +20,7 @@ class Entry:
     """One frame's files. A `pose` that is a path names a 4x4 matrix, read when it is needed."""
 
     stem: str
-    colour: Path
+    colour: Path | None
     depth: Path | None
     pose: np.ndarray | Path | None = None
     stamp_ns: int | None = None
@@ -46,9 +46,9 @@ class FolderRecording(Recording):
         self._entries = entries
         self._read_depth = read_depth
         self._units_per_metre = options.depth_scale or units_per_metre
-        intrinsics = Path(options.intrinsics) if options.intrinsics else intrinsics
-        size_wh = self._colour_size()
-        self._camera = _read_camera(intrinsics, size_wh) if isinstance(intrinsics, Path) else intrinsics(size_wh)
+        intrinsics = options.intrinsics or intrinsics
+        size_wh = self._image_size()
+        self._camera = read_camera(intrinsics, size_wh) if isinstance(intrinsics, Path) else intrinsics(size_wh)
         self.facts["depth units"] = f"{self._units_per_metre:g} per metre"
         self.facts["poses"] = f"{sum(entry.pose is not None for entry in entries)} of {len(entries)} frames"
         if lonely := [entry.stem for entry in entries if entry.depth is None]:
@@ -56,18 +56,24 @@ class FolderRecording(Recording):
 
     def _read(self, index: int) -> Frame:
         entry = self._entries[index]
+        depth_m = to_metres(self._depth_of(entry), self._units_per_metre)
+        pose = _read_pose(entry.pose) if isinstance(entry.pose, Path) else entry.pose
+        rgb = read_colour(entry.colour) if entry.colour else None
+        if rgb is None and depth_m.shape[::-1] != self._camera.size_wh:
+            raise CorruptFrameError(f"{entry.depth}: not the size of the other depth images")
+        return Frame(entry.stem, rgb, depth_m, self._camera, pose, entry.stamp_ns, self.world_up)
+
+    def _depth_of(self, entry: Entry) -> np.ndarray:
         if entry.depth is None:
             raise CorruptFrameError(f"{entry.colour}: no depth image goes with it")
-        depth_m = to_metres(self._read_depth(entry.depth), self._units_per_metre)
-        pose = _read_pose(entry.pose) if isinstance(entry.pose, Path) else entry.pose
-        return Frame(entry.stem, read_colour(entry.colour), depth_m, self._camera, pose, entry.stamp_ns, self.world_up)
+        return self._read_depth(entry.depth)
 
-    def _colour_size(self) -> tuple[int, int]:
+    def _image_size(self) -> tuple[int, int]:
         """The commonest size among the first three readable images, so that one odd image is the one skipped."""
         sizes, failure = [], None
         for entry in self._entries:
             try:
-                height, width = read_colour(entry.colour).shape[:2]
+                height, width = (read_colour(entry.colour) if entry.colour else self._depth_of(entry)).shape[:2]
             except CorruptFrameError as error:
                 failure = failure or error
                 continue
@@ -79,7 +85,7 @@ class FolderRecording(Recording):
         return max(sizes, key=sizes.count)
 
 
-def _read_camera(path: Path, size_wh: tuple[int, int]) -> Camera:
+def read_camera(path: Path, size_wh: tuple[int, int]) -> Camera:
     if not path.is_file():
         raise DensegtError(
             f"{path}: the intrinsics are missing; write the colour camera's matrix there as three lines, "

@@ -17,18 +17,19 @@ POSE_COLUMNS = ["tx", "ty", "tz", "qx", "qy", "qz", "qw"]
 
 
 def matches(path: Path) -> bool:
-    return bool(child(path, "rgb"))
+    return bool(child(path, "rgb") or (child(path, "depth") and not child(path, "color", "colour", "images")))
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
     colours, depths = by_stem(images_in(child(path, "rgb"))), by_stem(images_in(child(path, "depth")))
+    named = colours or depths
     poses_file = child(path, "poses.txt")
-    poses = _read_poses(poses_file, colours) if poses_file else {}
-    entries = [Entry(colour.stem, colour, depths.get(key), poses.get(key)) for key, colour in colours.items()]
+    poses = read_poses(poses_file, named) if poses_file else {}
+    entries = [Entry(file.stem, colours.get(key), depths.get(key), poses.get(key)) for key, file in named.items()]
     return FolderRecording(path, "plain", entries, child(path, "intrinsics.txt") or path / "intrinsics.txt", options)
 
 
-def _read_poses(path: Path, colours: dict[StemKey, Path]) -> dict[StemKey, np.ndarray | None]:
+def read_poses(path: Path, images: dict[StemKey, Path]) -> dict[StemKey, np.ndarray | None]:
     rows = list(read_rows(path))
     order = list(range(7))
     if rows and rows[0][1][-1].isalpha() and rows[0][1][-1].lower() not in ("nan", "inf"):
@@ -41,7 +42,7 @@ def _read_poses(path: Path, colours: dict[StemKey, Path]) -> dict[StemKey, np.nd
     for line, fields in rows:
         # A stem may hold spaces, and may be written with its file's extension.
         key = stem_key(re.sub(r"(?i)\.(jpe?g|png)$", "", " ".join(fields[:-7])))
-        if len(fields) != 8 and key not in colours:
+        if len(fields) != 8 and key not in images:
             raise DensegtError(
                 f"{path}, line {line}: found {len(fields)} fields; write `stem {' '.join(POSE_COLUMNS)}`, "
                 "with decimal points and not decimal commas"
@@ -51,6 +52,6 @@ def _read_poses(path: Path, colours: dict[StemKey, Path]) -> dict[StemKey, np.nd
         if key in poses and not np.array_equal(poses[key], pose):  # type: ignore[arg-type]
             raise DensegtError(f"{path}, line {line}: a second, different pose for {fields[0]}; keep one")
         poses[key] = pose
-    if poses and colours and not poses.keys() & colours.keys():
+    if poses and images and not poses.keys() & images.keys():
         raise DensegtError(f"{path}: no row starts with the stem of an image in rgb/; correct the first column")
     return poses

@@ -24,6 +24,11 @@ class ReadOptions:
     up: str | None = None
     depth_scale: float | None = None
     intrinsics: Path | None = None
+    color_topic: str | None = None
+    depth_topic: str | None = None
+    pose_topic: str | None = None
+    world_frame: str | None = None
+    pose_frame: str | None = None
 
     def __post_init__(self) -> None:
         if self.up is not None:
@@ -31,6 +36,8 @@ class ReadOptions:
             if axis not in AXES:
                 raise DensegtError(f"up is `{self.up}`; choose from {', '.join(AXES)}")
             object.__setattr__(self, "up", axis)
+        if self.intrinsics is not None:
+            object.__setattr__(self, "intrinsics", Path(self.intrinsics).expanduser())
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
             raise DensegtError("depth_scale must be above 0: it is the depth's units per metre")
 

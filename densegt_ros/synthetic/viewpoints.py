@@ -46,12 +46,14 @@ def random_views(renderer: Renderer, camera: Camera, count: int, random: Generat
     points, clearance = _clearance(scene, 0.9)
     spots = points[clearance >= min(0.25, clearance.max())]
     first_object = renderer.instances[sum(len(part.triangles) for part in scene.shell) - 1] + 1
-    for _ in range(200 * count):
+    for _ in range(2000 + 200 * count):
         position = np.r_[random.choice(spots), random.uniform(1.0, 1.7)]
         pose = camera_pose(position, random.uniform(-np.pi, np.pi), *random.normal((0.2, 0), (0.16, 0.04)))
         depth_m, triangles = renderer.visible(thumbnail, pose)
         shares = np.bincount(renderer.instances[triangles].ravel())[first_object:] / triangles.size
-        if (shares > 0.005).sum() >= MIN_OBJECTS and shares.sum() > 0.2 and np.percentile(depth_m, 20) > 0.9:
+        # People stand back to take a picture, as far as the room lets them.
+        roomy = np.percentile(depth_m, 20) > 0.9 and np.median(depth_m) > random.uniform(1.2, 3.2)
+        if roomy and (shares > 0.005).sum() >= MIN_OBJECTS and shares.sum() > 0.2:
             poses.append(pose)
             if len(poses) == count:
                 return poses

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from densegt_ros.evidence.observer import Evidence
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
+from densegt_ros.temporal.flow import Flow
 from densegt_ros.temporal.motion import Landmark, Match
-from densegt_ros.temporal.tracker import Tracker
 
 # A change inside the view is probably an object, and matters more than a new strip at its border.
 CHANGE_WEIGHT = 2.0
@@ -27,46 +28,45 @@ POOR_COVER = 0.4
 @dataclass
 class _Keyframe:
     match: Match
-    scores: Future[np.ndarray]
+    evidence: Future[Evidence]
 
 
 class Keyframes:
-    """`observe` gives a view's (h, w, channels) scores; `unknown` is what a cell scores that no keyframe covers.
+    """`unknown` is what a cell scores that no keyframe covers, and `new_share` the gap that calls for another.
 
-    Offline, every keyframe waits for `observe`. Live, it runs on a thread of its own.
+    Offline, every keyframe waits for its evidence. Live, that is worked out on a thread of its own.
     """
 
-    def __init__(
-        self, observe: Callable[[View], np.ndarray], unknown: np.ndarray, tracker: Tracker, new_share: float, live: bool
-    ) -> None:
-        self._observe, self._unknown, self._tracker = observe, unknown, tracker
-        self._new_share, self._live = new_share, live
-        self._worker = ThreadPoolExecutor(1, "network")
+    def __init__(self, unknown: np.ndarray, new_share: float, live: bool) -> None:
+        self._unknown, self._new_share, self._live = unknown, new_share, live
+        self._flow, self._worker = Flow(), ThreadPoolExecutor(1, "network")
         self._ready: _Keyframe | None = None
         self._pending: _Keyframe | None = None
         self._debt = 0.0
 
-    def scores(self, here: Landmark, step: Match | None) -> tuple[np.ndarray, bool]:
-        """This view's scores, and whether it became a keyframe."""
+    def evidence(
+        self, here: Landmark, step: Match | None, fine: View, observe: Callable[[], Evidence]
+    ) -> tuple[Evidence, bool]:
+        """This view's evidence on the `fine` grid, and whether it became a keyframe, for which `observe` is called."""
+        if not self._new_share:
+            return observe(), True
         self._follow(here.view, step)
         missing, changed = self._gaps()
-        if self._pending and (self._pending.scores.done() or missing > POOR_COVER):
+        if self._pending and (self._pending.evidence.done() or missing > POOR_COVER):
             self._ready, self._pending = self._pending, None
             missing, changed = self._gaps()
-        carried = self._carried(here.view)
+        carried, covered = self._carried(fine)
         gap = missing + (CHANGE_WEIGHT - 1) * changed
         self._debt += gap + AGEING
-        if self._pending or (gap < self._new_share and self._debt < PATIENCE * self._new_share):
+        if self._pending or (gap < self._new_share and self._debt < PATIENCE * self._new_share and self._ready):
             return carried, False
         self._debt = 0
-        inherited = self._ready.match.same if self._ready and self._new_share else None
-        keyframe = _Keyframe(Match.identity(here), self._worker.submit(self._blend, here.view, carried, inherited))
-        if self._live and missing <= POOR_COVER and self._new_share:
+        keyframe = _Keyframe(Match.identity(here), self._worker.submit(_blend, observe, carried, covered))
+        if self._live and missing <= POOR_COVER:
             self._pending = keyframe
             return carried, True
-        scores = keyframe.scores.result()
-        self._ready = keyframe
-        return scores, True
+        evidence, self._ready = keyframe.evidence.result(), keyframe
+        return evidence, True
 
     def _follow(self, view: View, step: Match | None) -> None:
         if step is None:
@@ -74,7 +74,7 @@ class Keyframes:
             return
         for keyframe in filter(None, (self._ready, self._pending)):
             landmark = keyframe.match.landmark
-            keyframe.match = Match(landmark, view, self._tracker.refined(view, landmark, keyframe.match.followed(step)))
+            keyframe.match = Match(landmark, view, self._flow.refined(view, landmark.view, keyframe.match.followed(step)))
 
     def _gaps(self) -> tuple[float, float]:
         """The shares of the view that the keyframe does not cover, and that it covered but have changed."""
@@ -86,16 +86,22 @@ class Keyframes:
         changed_share = cv2.countNonZero(changed) / changed.size
         return 1 - int(np.count_nonzero(match.inside)) / changed.size + changed_share, changed_share
 
-    def _carried(self, view: View) -> np.ndarray:
-        covered = self._ready.match.same if self._ready else np.zeros(view.depth_m.shape, bool)
+    def _carried(self, fine: View) -> tuple[Evidence, np.ndarray]:
+        """The keyframe's evidence as seen from here, and the cells that it covers."""
+        covered = self._ready.match.covered(fine.camera.size_wh) if self._ready else np.zeros(fine.depth_m.shape, bool)
         scores = _fill_uncovered(covered, self._unknown)
-        if self._ready:
-            self._ready.match.add_scores(self._ready.scores.result(), scores)
-        return scores
+        if self._ready is None:
+            return Evidence(scores), covered
+        match, evidence = self._ready.match, self._ready.evidence.result()
+        match.add_scores(evidence.scores, scores)
+        instances = evidence.instances and replace(evidence.instances, mask=match.moved_ids(evidence.instances.mask))
+        return Evidence(scores, instances), covered
 
-    def _blend(self, view: View, carried: np.ndarray, inherited: np.ndarray | None) -> np.ndarray:
-        scores = self._observe(view)
-        return scores if inherited is None else _mix(scores, carried, inherited, INHERITANCE / (1 + INHERITANCE))
+
+def _blend(observe: Callable[[], Evidence], carried: Evidence, covered: np.ndarray) -> Evidence:
+    evidence = observe()
+    _mix(evidence.scores, carried.scores, covered, INHERITANCE / (1 + INHERITANCE))
+    return evidence
 
 
 @kernel
@@ -109,9 +115,8 @@ def _fill_uncovered(covered: np.ndarray, unknown: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _mix(scores: np.ndarray, carried: np.ndarray, where: np.ndarray, share: float) -> np.ndarray:
+def _mix(scores: np.ndarray, carried: np.ndarray, where: np.ndarray, share: float) -> None:
     for row in range(scores.shape[0]):
         for column in range(scores.shape[1]):
             for channel in range(scores.shape[2] if where[row, column] else 0):
                 scores[row, column, channel] += share * (carried[row, column, channel] - scores[row, column, channel])
-    return scores

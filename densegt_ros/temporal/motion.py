@@ -5,11 +5,12 @@ A `shift` is (h, w, 3) float32 on the current grid: dx and dy to the earlier vie
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 
-from densegt_ros.geometry.view import View
+from densegt_ros.geometry.view import View, nearest_resize
 from densegt_ros.jit import kernel
 
 COLOUR_TOLERANCE = 16
@@ -51,7 +52,23 @@ class Match:
 
     def add_scores(self, scores: np.ndarray, total: np.ndarray, weight: float = 1.0) -> None:
         """Add the landmark's (h, w, channels) scores to `total`, in the cells that are the same."""
-        _add_moved(scores, self.shift, self.same, np.float32(weight), total)
+        _add_moved(scores, *self._at(scores.shape[1::-1]), np.float32(weight), total)
+
+    def covered(self, size_wh: tuple[int, int]) -> np.ndarray:
+        return nearest_resize(self.same.view(np.uint8), size_wh).view(bool)
+
+    def moved_ids(self, ids: np.ndarray) -> np.ndarray:
+        shift, same = self._at(ids.shape[::-1])
+        moved: np.ndarray = cv2.remap(ids, positions(shift), np.empty(0), cv2.INTER_NEAREST) * same
+        return moved
+
+    def _at(self, size_wh: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The shift and the cells that are the same, on a grid of any size."""
+        height, width = self.same.shape
+        if size_wh == (width, height):
+            return self.shift, self.same
+        scale = np.diag(np.array([size_wh[0] / width, size_wh[1] / height, 1], np.float32))
+        return cv2.resize(cv2.transform(self.shift, scale), size_wh), self.covered(size_wh)
 
 
 @kernel

@@ -1,26 +1,24 @@
 """The step from one frame to the next: by pose and depth where they hold up, by optical flow otherwise."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
-from densegt_ros.temporal.motion import DEPTH_TOLERANCE, Landmark, Match, positions, pull
+from densegt_ros.temporal.flow import Flow
+from densegt_ros.temporal.motion import Landmark, Match, pull
 
 # Shares of the overlap that must match: for a pose to be taken without trying flow, and for a step not to be a cut.
 _CONVINCING, _CONTINUOUS = 0.9, 0.7
 _MIN_OVERLAP = 0.2
 _MIN_LIKENESS = 0.35
-_FLOW_WIDTH = 80
 _UNSEEN = 1e4
 
 
 class Tracker:
     def __init__(self, use_poses: bool) -> None:
         self._use_poses = use_poses
-        self._flow: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow = Flow()
         self.previous: Landmark | None = None
         self.steps = {"pose": 0, "flow": 0, "cut": 0, "pose rejected": 0}
 
@@ -32,7 +30,7 @@ class Tracker:
         by_pose = self._by_pose(view, earlier)
         method, best = "pose", by_pose
         if best is None or _agreement(best) < _CONVINCING:
-            by_flow = self._by_flow(view, earlier)
+            by_flow = Match(earlier, view, self._flow.shift(view, earlier.view))
             if best is None or _agreement(by_flow) > _agreement(best) + 0.03:
                 method, best = "flow", by_flow
         if _agreement(best) < _CONTINUOUS or _likeness(view, best) < _MIN_LIKENESS:
@@ -51,22 +49,8 @@ class Tracker:
             "check that they are camera-to-world, in metres, with optical axes"
         ]
 
-    def refined(self, view: View, landmark: Landmark, shift: np.ndarray) -> np.ndarray:
-        """Take out the drift of a chained shift, by the flow that is left between the two images."""
-        rest = self._optical_flow(view.grey, pull(landmark.view.grey, positions(shift)))
-        return _corrected(shift, rest, pull(shift, positions(rest)))
-
-    def _optical_flow(self, current: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        self._flow.setFinestScale(1 if current.shape[1] <= 4 * _FLOW_WIDTH else 2)
-        flow: np.ndarray = self._flow.calc(current, earlier, None)
-        return flow
-
-    def _by_flow(self, view: View, earlier: Landmark) -> Match:
-        flow = self._optical_flow(view.grey, earlier.view.grey)
-        return Match(earlier, view, _with_depth_change(flow, view.depth_m, earlier.view.depth_m))
-
     def _by_pose(self, view: View, earlier: Landmark) -> Match | None:
-        now, before = view.frame.pose, earlier.view.frame.pose
+        now, before = view.frame.smooth_pose, earlier.view.frame.smooth_pose
         if not self._use_poses or now is None or before is None or not view.depth_m.any():
             return None
         depth_m = _fill_holes(view.depth_m)
@@ -88,24 +72,6 @@ def _likeness(view: View, match: Match) -> float:
     energy = cv2.norm(now, cv2.NORM_L2SQR) + cv2.norm(before, cv2.NORM_L2SQR)
     return float(1 - cv2.norm(now, before, cv2.NORM_L2SQR) / (energy + noise))
 
-
-@kernel
-def _corrected(shift: np.ndarray, rest: np.ndarray, shift_there: np.ndarray) -> np.ndarray:
-    """Only flow beyond its own noise is applied, or edges would tremble. None is where the landmark shows nothing."""
-    height, width, _ = shift.shape
-    result = shift.copy()
-    for row in range(height):
-        for column in range(width):
-            size = np.sqrt(rest[row, column, 0] ** 2 + rest[row, column, 1] ** 2)
-            x, y = column + shift[row, column, 0], row + shift[row, column, 1]
-            if size > DEAD and 0 <= x < width and 0 <= y < height:
-                share = 1 - DEAD / size
-                for axis in range(2):
-                    target = rest[row, column, axis] + shift_there[row, column, axis]
-                    result[row, column, axis] += share * (target - shift[row, column, axis])
-    return result
-
-DEAD = 0.3
 
 @kernel
 def _fill_holes(depth_m: np.ndarray) -> np.ndarray:
@@ -130,20 +96,4 @@ def _shift_from_projection(seen: np.ndarray, depth_m: np.ndarray) -> np.ndarray:
                 shift[row, column, 2] = 2 * (z - now) / (z + now)
             else:
                 shift[row, column, 0] = _UNSEEN
-    return shift
-
-
-@kernel
-def _with_depth_change(flow: np.ndarray, depth_m: np.ndarray, earlier_m: np.ndarray) -> np.ndarray:
-    """Flow does not say how depth should change, so a gentle change is taken as motion and a jump as occlusion."""
-    height, width = depth_m.shape
-    shift = np.zeros((height, width, 3), np.float32)
-    for row in range(height):
-        for column in range(width):
-            shift[row, column, 0], shift[row, column, 1] = flow[row, column, 0], flow[row, column, 1]
-            x, y = column + flow[row, column, 0] + 0.5, row + flow[row, column, 1] + 0.5
-            if 0 <= x < width and 0 <= y < height:
-                now, before = depth_m[row, column], earlier_m[int(y), int(x)]
-                if abs(before - now) < DEPTH_TOLERANCE * now:
-                    shift[row, column, 2] = 2 * (before - now) / (before + now)
     return shift

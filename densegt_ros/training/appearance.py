@@ -60,7 +60,7 @@ class _Examples:
             views = [View.of(replace(frame, depth_m=depth), GRID_WH) for depth in (frame.depth_m, *rough)]
             versions = [shape_input(view.depth_m, view.camera.rays).astype(np.float16) for view in views]
             shapes.append(np.stack([versions[0], *versions]))
-            colours.append(shrink(frame.rgb, STORED_WH))
+            colours.append(shrink(frame.picture, STORED_WH))
             labels[np.isin(labels, left_out)] = 0
             targets.append(cv2.resize(labels, STORED_WH, interpolation=cv2.INTER_NEAREST_EXACT))
         self.colours = torch.from_numpy(np.stack(colours)).to(device).movedim(-1, -3)

@@ -1,0 +1,1 @@
+"""Bag files, at the level of topics and bytes."""

@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from densegt_ros.cli.options import Flags, Input, print_warnings, read_options_from, stdout
+
+
+def convert(
+    path: Input, output: Annotated[Path, Option("--output", "-o", help="The new bag's folder.")], reading: Flags
+) -> None:
+    """Write any recording as a ROS 2 bag."""
+    from densegt_ros.jobs import bags
+    from densegt_ros.recordings import open_recording
+
+    recording = open_recording(path, read_options_from(reading))
+    bags.convert(recording, output)
+    print_warnings(recording.problems, recording.skipped)
+    stdout.print(f"Wrote {len(recording) - len(recording.skipped)} frames to {output}")

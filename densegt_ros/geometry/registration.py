@@ -1,0 +1,24 @@
+"""Moving depth from its own camera into the colour camera."""
+
+import numpy as np
+
+from densegt_ros.camera import Camera
+from densegt_ros.jit import kernel
+
+
+def register_depth(depth_m: np.ndarray, source: Camera, colour: Camera, source_to_colour: np.ndarray) -> np.ndarray:
+    """Depth as `colour` sees it, at a size whose pixels are a little larger than the source's, so no gaps open."""
+    scale = min(0.75 * source.fx / colour.fx, 1, 640 / colour.width)
+    target = colour.resized((max(round(colour.width * scale), 1), max(round(colour.height * scale), 1)))
+    return _nearest(target.reproject(source, depth_m, source_to_colour), target.height, target.width)
+
+
+@kernel
+def _nearest(seen: np.ndarray, height: int, width: int) -> np.ndarray:
+    depth_m = np.zeros((height, width), np.float32)
+    for x, y, z in seen.reshape(-1, 3):
+        if -0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5:
+            row, column = int(y + 0.5), int(x + 0.5)
+            if depth_m[row, column] == 0 or z < depth_m[row, column]:
+                depth_m[row, column] = z
+    return depth_m

@@ -1,0 +1,36 @@
+"""Quarter turns that stand a rolled camera's image the right way up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from densegt_ros.frame import Frame
+
+
+def quarter_turns(up: np.ndarray) -> int:
+    """Anticlockwise turns of the image that bring `up` to its top. None where it looks straight up or down."""
+    if np.hypot(up[0], up[1]) < 0.35:
+        return 0
+    return round(np.arctan2(up[0], -up[1]) / (np.pi / 2)) % 4
+
+
+def turned_vector(vector: np.ndarray, turns: int) -> np.ndarray:
+    for _ in range(turns % 4):
+        vector = np.array([vector[1], -vector[0], vector[2]])
+    return vector
+
+
+def turned_image(image: np.ndarray, turns: int) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(image, turns))
+
+
+def turned_frame(frame: Frame, turns: int) -> Frame:
+    """As a camera turned that way would have taken it, less the pose."""
+    c = frame.camera
+    for _ in range(turns):
+        lens = c.distortion
+        if lens and not c.fisheye:
+            lens = (*lens[:2], -lens[3], lens[2], *lens[4:])
+        c = replace(c, fx=c.fy, fy=c.fx, cx=c.cy, cy=c.width - 1 - c.cx, width=c.height, height=c.width, distortion=lens)
+    rgb = None if frame.rgb is None else turned_image(frame.rgb, turns)
+    return Frame(frame.stem, rgb, turned_image(frame.depth_m, turns), c)

@@ -1,0 +1,83 @@
+"""Writing a recording as a bag, with or without its results."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from densegt_ros.bags.writer import BagWriter
+from densegt_ros.errors import DensegtError
+from densegt_ros.messages.codec import header, stamp_ns
+from densegt_ros.messages.playback import CAMERA_FRAME, WORLD_FRAME, Playback
+from densegt_ros.messages.results import label_info_message, result_messages, room_messages
+from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.prefetch import prefetch
+from densegt_ros.progress import track
+from densegt_ros.recordings import Recording
+from densegt_ros.recordings.bag_recording import BagRecording
+
+
+def convert(recording: Recording, output: Path) -> None:
+    if output.exists():
+        raise DensegtError(f"{output}: already exists, and a bag is never overwritten; choose a new name")
+    with _whole_bag(output) as writer:
+        _write(writer, recording, None)
+
+
+def write_labelled_bag(recording: Recording, run: RunFolder) -> Path:
+    """The run folder's bag/, made again from the input and the run's current results."""
+    if (run.path / "bag").exists() and not run.record.get("bag"):
+        raise DensegtError(f"{run.path / 'bag'}: was not written by this run, and is kept; move it away")
+    run.update(bag=True)
+    with _whole_bag(run.path / "bag") as writer:
+        _write(writer, recording, run)
+    return run.path / "bag"
+
+
+@contextmanager
+def _whole_bag(path: Path) -> Iterator[BagWriter]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        with BagWriter(Path(scratch, path.name)) as writer:
+            yield writer
+        shutil.rmtree(path, ignore_errors=True)
+        Path(scratch, path.name).rename(path)
+
+
+def _write(writer: BagWriter, recording: Recording, run: RunFolder | None) -> None:
+    copy = _copy_topics(writer, recording, bool(run)) if isinstance(recording, BagRecording) else _play(writer, recording)
+    for number, (stem, time_ns, head, world) in enumerate(copy):
+        messages: dict[str, Any] = {}
+        if run and number == 0:
+            messages["densegt/label_info"] = label_info_message(head, run.classes)
+            if (room := run.room) and world:
+                messages |= room_messages(header(time_ns, world[0]), room.moved(world[1]))
+        if run and run.has(stem):
+            messages |= result_messages(head, run.labels(stem), run.confidence(stem), run.instances(stem))
+        for topic, message in messages.items():
+            writer.add(topic, time_ns, message)
+
+
+def _copy_topics(writer: BagWriter, recording: BagRecording, replace_results: bool) -> Iterator[Any]:
+    """Copy every message. After each frame's image, yield its stem, log time and header, and the world's frame."""
+    stems = {picture.place: stem for picture, stem in zip(recording.pictures, recording.stems, strict=True)}
+    world = recording.world_frame and (recording.world_frame, np.eye(4))
+    for record in track(prefetch(recording.bag.records()), "Writing the bag"):
+        if not (replace_results and record.topic.name.startswith("/densegt/")):
+            writer.copy(record)
+        if record.topic.name == recording.main.name and record.place in stems:
+            message = record.topic.decode(record.data)
+            yield stems[record.place], record.time_ns, header(stamp_ns(message), message.header.frame_id), world
+
+
+def _play(writer: BagWriter, recording: Recording) -> Iterator[Any]:
+    playback = Playback(recording)
+    for frame in track(prefetch(recording), "Writing the bag", len(recording)):
+        stamp = playback.stamp(frame)
+        for topic, message in playback.messages(frame):
+            writer.add(topic, stamp, message)
+        yield frame.stem, stamp, header(stamp, CAMERA_FRAME), (WORLD_FRAME, playback.levelling)

@@ -1,0 +1,30 @@
+"""A first run with no choices to make."""
+
+from itertools import count
+from pathlib import Path
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.jobs.evaluate import evaluate
+from densegt_ros.jobs.label import label_recording
+from densegt_ros.jobs.synth import Order, synthesise
+from densegt_ros.jobs.wireframe import wireframe_recording
+from densegt_ros.labeler import Labeler
+from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.recordings import open_recording
+
+ROOM = Order(frames=150, seed=8, room_types=("living room",), shapes=("rectangle",), speed=2, renderer="z-buffer")
+
+
+def run_demo(source: Path | None, parent: Path) -> tuple[RunFolder, list[str]]:
+    """The run, and what to tell the user about it."""
+    folder = next(path for number in count(1) if not (path := parent / str(number)).exists())
+    recording = open_recording(source or synthesise(folder / "input", ROOM)[0])
+    run, notes = label_recording(recording, folder / "run", Labeler()), []
+    if source is None:
+        accuracy = evaluate(run.path, recording.path)["pooled"]["pixel_accuracy"]
+        notes.append(f"This room is synthetic. Against its exact labels, {accuracy:.1f}% of pixels are right.")
+    try:
+        run = wireframe_recording(recording, run.path)
+    except DensegtError as error:
+        notes.append(f"No wireframe: {error}")
+    return run, notes

@@ -1,0 +1,4 @@
+# Two places in Room/corners.
+uint32 start
+uint32 end
+bool inferred

@@ -1,0 +1,3 @@
+# door or window
+string kind
+geometry_msgs/Point[4] corners

@@ -1,0 +1,36 @@
+"""Pairs colour with the depth nearest in time, as the two arrive."""
+
+from collections import deque
+from typing import Generic, TypeVar
+
+from densegt_ros.recordings.listing import MAX_PAIR_GAP_NS, nearest
+
+Item = TypeVar("Item")
+QUEUE_LENGTH = 10
+
+
+class Pairer(Generic[Item]):
+    """Gives the pairs that a bag reader would, as soon as no nearer depth can still come."""
+
+    def __init__(self) -> None:
+        self._colours: deque[tuple[int, Item]] = deque(maxlen=QUEUE_LENGTH)
+        self._depths: deque[tuple[int, Item]] = deque(maxlen=QUEUE_LENGTH)
+
+    def add(self, stamp: int, item: Item, is_depth: bool) -> list[tuple[int, Item, Item]]:
+        """Each pair that this completes: the colour's stamp, the colour and the depth."""
+        queue = self._depths if is_depth else self._colours
+        if queue and stamp <= queue[-1][0]:
+            # Time went backwards, so what waits here has no partner to come.
+            queue.clear()
+        queue.append((stamp, item))
+        pairs, stamps = [], [each for each, _ in self._depths]
+        period = min(stamps[-1] - stamps[-2], MAX_PAIR_GAP_NS) if len(stamps) > 1 else 0
+        while self._colours and stamps and self._colours[0][0] <= stamps[-1] + 0.4 * period:
+            place = nearest(stamps, self._colours[0][0], MAX_PAIR_GAP_NS)
+            if place is None and len(self._colours) == 1:
+                # The depth may be from before a jump back in time, with this colour's still to come.
+                break
+            colour_stamp, colour = self._colours.popleft()
+            if place is not None:
+                pairs.append((colour_stamp, colour, self._depths[place][1]))
+        return pairs

@@ -1,0 +1,86 @@
+"""ROS parameters that are the fields of pydantic models, and so are described and checked in one place."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.parameter import Parameter
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.recordings import ReadOptions
+from densegt_ros.settings import explain
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class NodeSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class ReadSettings(NodeSettings):
+    up: str | None = Field(None, description="The up axis of the poses' world; by default +z, or the format's own.")
+    depth_scale: float | None = Field(None, gt=0, description="Depth units per metre, if not the encoding's own.")
+    world_frame: str | None = Field(None, description="The frame for poses and rooms; by default map, or else the root.")
+    pose_frame: str | None = Field(None, description="Whose pose `pose` gives; by default base_link, or else the camera.")
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**{name: value for name, value in self if name in ReadOptions.__dataclass_fields__})
+
+
+class CameraSettings(ReadSettings):
+    transport: Literal["auto", "raw", "compressed"] = Field("auto", description="auto takes raw where there is both.")
+
+
+class Parameters:
+    """Declares every field of `models`. An empty string leaves a parameter at its default, as launch files need.
+
+    `launch.NAME`, where not empty, overrides `NAME`: that is how a launch argument wins over a parameter file.
+    """
+
+    def __init__(self, node: Any, *models: type[BaseModel], locked: Callable[[], bool] = lambda: True) -> None:
+        self._node, self._models, self._locked = node, models, locked
+        self._given: dict[str, Any] = {}
+        self._showing = False
+        for name, field in (item for model in models for item in model.model_fields.items()):
+            for prefix, text in (("", field.description), ("launch.", f"Set by launch files, to override {name}.")):
+                if prefix and prefix + name not in node._parameter_overrides:
+                    continue
+                descriptor = ParameterDescriptor(description=text or "", dynamic_typing=True)
+                value = node.declare_parameter(prefix + name, "", descriptor).value
+                self._given |= {name: value} if value != "" else {}
+        unknown = {name.removeprefix("launch.") for name in node._parameter_overrides} - {*node._parameters}
+        for name in sorted(each for each in unknown if not each.startswith("qos_overrides")):
+            node.get_logger().warning(f"There is no parameter `{name}`, so it is ignored; see `ros2 param list`.")
+        self.show()
+        node.add_on_set_parameters_callback(self._on_set)
+
+    def get(self, model: type[Model], given: dict[str, Any] | None = None) -> Model:
+        values = self._given if given is None else given
+        try:
+            return model(**{name: value for name, value in values.items() if name in model.model_fields})
+        except ValidationError as error:
+            name, cause = explain(error)
+            raise DensegtError(f"parameter {name}: {cause}") from error
+
+    def show(self) -> None:
+        """Make `ros2 param get` tell the values in force, which depend on the preset."""
+        values = [(name, value) for model in self._models for name, value in self.get(model)]
+        self._showing = True
+        self._node.set_parameters([Parameter(name, value="" if value is None else value) for name, value in values])
+        self._showing = False
+
+    def _on_set(self, parameters: list[Any]) -> Any:
+        ours = {p.name: p.value for p in parameters if any(p.name in model.model_fields for model in self._models)}
+        if self._showing or not ours:
+            return SetParametersResult(successful=True)
+        if self._locked():
+            return SetParametersResult(successful=False, reason="it is read at start-up; clean the node up or restart it")
+        given = {name: value for name, value in (self._given | ours).items() if value != ""}
+        try:
+            for model in self._models:
+                self.get(model, given)
+        except DensegtError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self._given = given
+        return SetParametersResult(successful=True)

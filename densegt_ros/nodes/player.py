@@ -1,0 +1,98 @@
+"""The player node: any recording as a camera's topics, /tf and /clock."""
+
+import threading
+import time
+from typing import Any, Literal
+
+import rclpy
+from pydantic import Field
+from rclpy.node import Node
+
+from densegt_ros.errors import DensegtError
+from densegt_ros.messages.codec import CAMERA_INFO, IMAGE, TF, make, time_message
+from densegt_ros.messages.playback import Playback
+from densegt_ros.messages.results import LABEL_INFO
+from densegt_ros.nodes.parameters import Parameters, ReadSettings
+from densegt_ros.nodes.running import run, steady_timer
+from densegt_ros.nodes.topics import Input, Outputs
+from densegt_ros.prefetch import prefetch
+from densegt_ros.recordings import open_recording
+
+CLOCK = "rosgraph_msgs/msg/Clock"
+OUTPUTS = {"color/image": IMAGE, "depth/image": IMAGE, "/tf": TF, "/clock": CLOCK}
+OUTPUTS |= {"color/camera_info": CAMERA_INFO, "depth/camera_info": CAMERA_INFO}
+# Subscribers find the other topics within this time of the first.
+SETTLE_S = 1.5
+
+
+class PlayerSettings(ReadSettings):
+    input: str | None = Field(None, description="The recording: any folder or bag that `densegt label` reads.")
+    rate: float = Field(1.0, gt=0, description="A multiple of the recording's own speed, or of 30 Hz if it has none.")
+    loop: bool = Field(False, description="Start again at the end; time then jumps back, as with a looping bag.")
+    wait_for: Literal["subscriber", "labeler", "nothing"] = Field("subscriber", description="What must be up first.")
+    intrinsics: str | None = Field(None, description="A file with the colour camera's 3x3 matrix.")
+    color_topic: str | None = Field(None, description="A bag's colour topic, where it has several.")
+    depth_topic: str | None = Field(None, description="A bag's depth topic, where it has several.")
+    pose_topic: str | None = Field(None, description="A bag's PoseStamped or Odometry topic, in place of /tf.")
+
+
+class PlayerNode(Node):
+    def __init__(self) -> None:
+        super().__init__("player")
+        self._settings = settings = Parameters(self, PlayerSettings).get(PlayerSettings)
+        if not settings.input:
+            raise DensegtError("There is nothing to play; set the parameter `input` to a recording.")
+        self._playback = Playback(open_recording(settings.input, settings.read_options()))
+        self._outputs, self._stopping, self._labeler_ready = Outputs(self, OUTPUTS, depth=10), threading.Event(), False
+        self._label_info = Input.of(self, "densegt/label_info", LABEL_INFO, self._on_label_info, 1)
+        self._thread = threading.Thread(target=self._play, name="player", daemon=True)
+        self._thread.start()
+        steady_timer(self, 0.25, self._watch)
+
+    def _on_label_info(self, *_: Any) -> None:
+        self._labeler_ready = True
+
+    def _watch(self) -> None:
+        self._label_info.refresh()
+        if not self._thread.is_alive():
+            rclpy.try_shutdown()
+
+    def _may_start(self) -> bool:
+        heard = self._outputs.subscribers("depth/image") or self._outputs.subscribers("color/image")
+        return {"nothing": True, "subscriber": heard, "labeler": heard and self._labeler_ready}[self._settings.wait_for] > 0
+
+    def _play(self) -> None:
+        self.get_logger().info(f"Waiting for: {self._settings.wait_for}.")
+        while not self._stopping.wait(0.05) and not self._may_start():
+            pass
+        self._stopping.wait(SETTLE_S)
+        try:
+            while self._play_once() and self._settings.loop:
+                self._stopping.wait(1 / 30 / self._settings.rate)
+        except Exception:
+            if self.context.ok():
+                raise
+        for why in self._playback.recording.skipped.values():
+            self.get_logger().warning(f"Skipped {why}")
+        # Reliable subscribers can still ask for the last frames meanwhile.
+        self._stopping.wait(SETTLE_S)
+
+    def _play_once(self) -> bool:
+        playback, due_s, previous = self._playback, time.monotonic(), None
+        for stamp, messages in prefetch((playback.stamp(f), dict(playback.messages(f))) for f in playback.recording):
+            # After a stall it carries on from now, and does not rush to catch up.
+            due_s = max(due_s + (stamp - (previous or stamp)) / 1e9 / self._settings.rate, time.monotonic() - 0.05)
+            if self._stopping.wait(max(due_s - time.monotonic(), 0)):
+                return False
+            self._outputs.publish({"/clock": make(CLOCK, clock=time_message(stamp)), **messages})
+            previous = stamp
+        return True
+
+    def destroy_node(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        super().destroy_node()
+
+
+def main() -> None:
+    run(PlayerNode)

@@ -1,0 +1,2 @@
+# After SceneNet: labels from depth alone, for dark rooms and cameras without colour.
+model: depth

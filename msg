@@ -1,0 +1,1 @@
+densegt_ros/messages/msg
