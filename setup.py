@@ -15,10 +15,11 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["densegt_ros*"]),
-    package_data={"": ["*.html", "*.js", "*.css"], "densegt_ros": ["data/*", "presets/*", "weights/*", "messages/msg/*"]},
+    package_data={"": ["*.html", "page/*"], "densegt_ros": ["data/*", "presets/*", "weights/*", "messages/msg/*"]},
     entry_points={"console_scripts": ["densegt = densegt_ros.cli:main"]},
     install_requires=[
         "filelock>=3.13",
+        "flask>=3.1",
         "huggingface_hub>=0.30",
         "jinja2>=3.1",
         "matplotlib>=3.8",
@@ -44,7 +45,8 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
         "typer>=0.15",
+        "waitress>=3.0.1",
         "zstandard>=0.22",
     ],
-    extras_require={"rooms": ["open3d>=0.19"], "test": ["hypothesis", "mypy", "pytest", "ruff", "types-PyYAML"]},
+    extras_require={"rooms": ["open3d>=0.19"], "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"]},
 )

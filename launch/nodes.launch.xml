@@ -1,6 +1,6 @@
 <!-- The part that live.launch.xml and replay.launch.xml share. Launch one of those. -->
 <launch>
-  <arg name="preset" default="" description="fast (the default), best, paper or depth."/>
+  <arg name="preset" default="" description="fast (the default), paper or depth."/>
   <arg name="classes" default="" description="nyu13 (the default), nyu40, sun3d9 or a YAML file."/>
   <arg name="detector" default="" description="none, detr or maskrcnn; by default the preset's."/>
   <arg name="model" default="" description="A file from `densegt train`; by default the preset's."/>

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from densegt_ros.cli import bench, convert, demo, evaluate, inspect, label, prepare, synth, train, wireframe
+from densegt_ros.cli import annotate, bench, convert, demo, evaluate, export, inspect, label, prepare, synth, train, wireframe
 from densegt_ros.cli.options import with_shared_flags
 from densegt_ros.errors import DensegtError
 from densegt_ros.progress import console
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (label, wireframe, inspect, evaluate, convert, synth, prepare, bench, demo):
+for module in (label, wireframe, annotate, export, inspect, evaluate, convert, synth, prepare, bench, demo):
     app.command()(with_shared_flags(getattr(module, module.__name__.rpartition(".")[2])))
 app.add_typer(train.app, name="train")
 

@@ -19,7 +19,7 @@ _ROWS = {
     "agreement_percent": "Same as the frame alone, %",
 }
 # Fewer frames for the slow presets keep the whole benchmark to a few minutes.
-_FRAMES = {"paper": 30, "best": 150}
+_FRAMES = {"paper": 20}
 
 
 def bench(

@@ -21,7 +21,7 @@ Input = Annotated[Path, Argument(metavar="INPUT", help="A recording; its format 
 # A command that has a parameter of one of these names gets the whole group of flags, and their values as a dict.
 _GROUPS: dict[str, dict[str, tuple[type, str]]] = {
     "pipeline": {
-        "preset": (str, "fast (the default), best, paper or depth."),
+        "preset": (str, "fast (the default), paper or depth."),
         "classes": (str, "nyu13 (the default), nyu40, sun3d9 or a YAML file."),
         "config": (Path, "A YAML file of settings."),
         "model": (str, "A file from `densegt train`, in place of the preset's model."),

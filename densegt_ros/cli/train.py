@@ -29,7 +29,7 @@ def appearance(
     without: Annotated[list[str] | None, typer.Option(help="A class to hold out; repeat for several.")] = None,
     seed: int = 0,
 ) -> None:
-    """The RGB-D network of the fast and best presets."""
+    """The RGB-D network of the fast preset."""
     from densegt_ros.training.appearance import Recipe, train_appearance
 
     network, data = (backbone, rank, frozen_quarters, cached_views), (teacher, part, tuple(without or ()))

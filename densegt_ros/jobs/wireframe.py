@@ -36,7 +36,7 @@ def wireframe_recording(
 ) -> RunFolder:
     """Clicks are `clicks_file`'s, or else the run's own.
 
-    By default the room is found automatically and corrected by any clicks; but clicks for a run with no labels stand alone.
+    By default, clicks correct the automatic room of a run that has one or has labels, and otherwise stand alone.
     """
     started = time.perf_counter()
     require_poses(recording)
@@ -44,21 +44,23 @@ def wireframe_recording(
     with RunFolder.writing(output, recording) as run:
         clicks = clicks or run.clicks(recording)
         if automatic is None:
-            automatic = not clicks.lines or "settings" in run.record
+            automatic = not clicks.lines or run.finds_room_automatically
         survey, to_final = survey_recording(recording, run) if automatic else (None, {})
         room, notes = build_room(recording.__getitem__, survey, clicks, to_final)
         if clicks_file and not run.clicks(recording).lines:
             clicks.save(run.path / "clicks.json")
+        # Until the last frame is drawn, the layouts are a mix of two rooms and must not be exported.
+        run.update(wireframe=run.record.get("wireframe", {}) | {"clicks": None})
         room.save(run.path / "wireframe.json")
         write_atomically(run.path / "room.obj", room_obj(room))
         corrector = DriftCorrector(room)
-        posed = (_in_final_world(frame, to_final) for frame in recording if frame.pose is not None)
+        posed = (in_final_world(frame, to_final) for frame in recording if frame.pose is not None)
         placed = prefetch((frame, corrector.corrected(frame, frame.pose)) for frame in posed if frame.pose is not None)
         written = map_ahead(lambda each: save_layout(run, each[0].stem, project_room(room, *each)), placed)
         count = sum(1 for _ in track(written, "Projecting", len(recording)))
         method = " and ".join(["planes"] * automatic + ["clicks"] * bool(clicks.lines))
         timing = {"frames": count, "frames_per_s": round(count / (time.perf_counter() - started), 1)}
-        run.update(wireframe={"from": method, "notes": notes, **timing})
+        run.update(wireframe={"from": method, "notes": notes, "clicks": run.clicks(recording).revision, **timing})
         write_report(run, recording)
         return run
 
@@ -94,7 +96,7 @@ def survey_recording(recording: Recording, run: RunFolder) -> tuple[Survey | Non
     return mapper.survey(), {stem: final @ np.linalg.inv(world) for stem, world in worlds.items() if world is not final}
 
 
-def _in_final_world(frame: Frame, to_final: dict[str, np.ndarray]) -> Frame:
+def in_final_world(frame: Frame, to_final: dict[str, np.ndarray]) -> Frame:
     return replace(frame, pose=to_final[frame.stem] @ frame.pose) if frame.stem in to_final and frame.pose is not None else frame
 
 
@@ -102,7 +104,7 @@ def build_room(
     frame_at: Callable[[str], Frame], survey: Survey | None, clicks: Clicks, to_final: dict[str, np.ndarray]
 ) -> tuple[Room, list[str]]:
     """The room, and what the user should know about their clicks."""
-    keyframes = [(_in_final_world(frame_at(stem), to_final), rows) for stem, rows in clicks.lines.items()]
+    keyframes = [(in_final_world(frame_at(stem), to_final), rows) for stem, rows in clicks.lines.items()]
     clicked, notes = survey_clicks(keyframes, survey)
     if survey and clicked:
         survey = corrected(survey, clicked)

@@ -1,6 +1,7 @@
 """Runs a PyTorch network: as it is on CUDA, and on a CPU as an OpenVINO model that is converted once and cached."""
 
 import ctypes
+import os
 import sys
 import tempfile
 import warnings
@@ -82,7 +83,9 @@ class _OpenVinoNetwork:
             self._model = self._core.read_model(folder / "model.xml")
         except RuntimeError as error:
             raise DensegtError(f"{folder}: this cached model is damaged; delete the folder and run again") from error
-        self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        # Compiling takes longer than the rest of start-up, so its result is kept too. OpenVINO keys it by processor.
+        self._config |= {"CACHE_DIR": str(folder / "compiled")} if os.access(folder, os.W_OK) else {}
         self._shapes: list[tuple[int, ...]] = []
         self.description = f"OpenVINO {openvino.__version__.split('-')[0]}{', int8' if int8 else ''}"
 

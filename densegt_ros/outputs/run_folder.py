@@ -18,7 +18,7 @@ from densegt_ros.files import write_atomically
 from densegt_ros.frame import Instance, Instances, Labelled
 from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.plain_folder import claim_unused
-from densegt_ros.recordings import Recording
+from densegt_ros.recordings import ReadOptions, Recording, open_recording
 from densegt_ros.recordings.images import decode, read_bytes, read_labels
 from densegt_ros.textfiles import read_json
 from densegt_ros.wireframe.clicks import Clicks
@@ -60,6 +60,21 @@ class RunFolder:
         """Remember where the input is, relative to this folder so that the two can move together."""
         place = os.path.relpath(recording.path.resolve(), self.path.resolve())
         self.update(input=self.record["input"] | {"path": place, "options": recording.options.as_json()})
+
+    def open_input(self) -> Recording:
+        source = self.record["input"]
+        path = (self.path.resolve() / source["path"]).resolve()
+        recording = open_recording(path, ReadOptions(**source["options"])) if path.exists() else None
+        if recording is None or recording.fingerprint != source["fingerprint"]:
+            raise DensegtError(
+                f"{self.path}: its recording is no longer at {path}; link it again by running `densegt wireframe` or "
+                "`densegt annotate --input` with the new place"
+            )
+        return recording
+
+    @property
+    def finds_room_automatically(self) -> bool:
+        return "settings" in self.record or "planes" in self.record.get("wireframe", {}).get("from", "")
 
     def update(self, **fields: Any) -> None:
         self.record |= fields

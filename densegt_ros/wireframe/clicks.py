@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,10 @@ class Clicks:
             return cls(recording.fingerprint, checked_lines(content.get("lines"), recording))
         except ValueError as error:
             raise DensegtError(f"{path}: {error}") from error
+
+    @property
+    def revision(self) -> str:
+        return sha256(json.dumps(self.lines, sort_keys=True).encode()).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
         content = {"format": FORMAT, "version": FORMAT_VERSION, "recording": self.fingerprint, "lines": self.lines}

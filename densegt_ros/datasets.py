@@ -1,0 +1,47 @@
+"""PyTorch datasets over exports."""
+
+import json
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from densegt_ros.jobs.export import FORMAT, FORMAT_VERSION
+from densegt_ros.recordings.images import read_colour, read_depth_units, read_labels, to_metres
+from densegt_ros.textfiles import read_json, read_text
+
+KINDS = ("floor", "ceiling", "wall")
+MAX_PLANES = 32
+
+
+class LayoutDataset(Dataset[dict[str, Tensor]]):
+    """Reads `densegt export --format layout`. Samples of one image size stack with the default collate function.
+
+    image: (3, h, w) from 0 to 1. intrinsics: (3, 3). depth_m: (h, w), 0 where masked.
+    planes: (h, w), each pixel's row of `equations` and `kinds`; -1 where masked.
+    equations: (32, 4), normal and offset in the camera's axes. kinds: (32,), places in `KINDS`; -1 in unused rows.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self._folder = Path(folder)
+        self.names: list[str] = read_json(self._folder / "index.json", FORMAT, FORMAT_VERSION)["names"]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        folder, name = self._folder, self.names[index]
+        annotation = json.loads(read_text(folder / "annotations" / f"{name}.json"))
+        rows, equations, kinds = torch.full((256,), -1), torch.zeros(MAX_PLANES, 4), torch.full((MAX_PLANES,), -1)
+        for row, plane in enumerate(annotation["planes"][:MAX_PLANES]):
+            rows[plane["id"]], equations[row], kinds[row] = row, torch.tensor(plane["equation"]), KINDS.index(plane["kind"])
+        planes = rows[torch.from_numpy(read_labels(folder / "planes" / f"{name}.png")).long()]
+        return {
+            "image": torch.from_numpy(read_colour(folder / "images" / f"{name}.jpg")).permute(2, 0, 1) / 255,
+            "intrinsics": torch.tensor(annotation["intrinsics"]),
+            "depth_m": torch.from_numpy(to_metres(read_depth_units(folder / "depth" / f"{name}.png"), 1000)) * (planes >= 0),
+            "planes": planes,
+            "equations": equations,
+            "kinds": kinds,
+        }
