@@ -42,6 +42,6 @@
       <param name="launch.transport" value="$(var transport)" type="str"/>
     </node>
 
-    <node pkg="rviz2" exec="rviz2" args="-d '$(find-pkg-share densegt_ros)/config/densegt.rviz'" if="$(var rviz)"/>
+    <node pkg="rviz2" exec="rviz2" args="-d $(find-pkg-share densegt_ros)/config/densegt.rviz" if="$(var rviz)"/>
   </group>
 </launch>

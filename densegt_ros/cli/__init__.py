@@ -1,5 +1,7 @@
 """The `densegt` command. Commands import the pipeline only when they run, so that help and errors are instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -27,6 +29,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    # Start-up makes a million objects that last. Searching them for cycles, then and at exit, takes a fifth of it.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="densegt")
     except (DensegtError, OSError) as error:

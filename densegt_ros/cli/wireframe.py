@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,8 @@ def wireframe(
     run = wireframe_recording(recording, output, clicks, automatic)
     assert (room := run.room)
     print_warnings(run.record["wireframe"]["notes"], recording.skipped)
-    inferred = [room.plane_kind(plane) for plane in sorted(room.inferred)]
+    kinds = Counter(map(room.plane_kind, sorted(room.inferred)))
+    inferred = [f"{count} walls" if count > 1 else kind for kind, count in kinds.items()]
     stdout.print(
         f"Found {len(room.walls)} walls, {room.height_m:.2f} m high, from {run.record['wireframe']['from']}. "
         f"Inferred and not seen: {', '.join(inferred) or 'nothing'}. Report: {output / 'report.html'}"

@@ -17,7 +17,7 @@ _CLASSES = {
     Part.CEILING: ("ceiling",),
 }
 # How far in front of the room's surface a point must be to hide it: a distance, and a share of its depth.
-HIDING_M, HIDING_SHARE = 0.08, 0.03
+HIDING_M, HIDING_SHARE = 0.08, 0.02
 
 
 class LayoutScores:
@@ -38,9 +38,14 @@ class LayoutScores:
         if not self._whole_image:
             parts = nearest_resize(layout.visible_parts, fine.camera.size_wh)
             return _apply(scores, parts, self._gain, self._added), parts
-        parts, nearness = complete_layout(view, layout).render(fine.camera)
+        room = complete_layout(view, layout)
+        parts, nearness = room.render(fine.camera)
+        overhead = nearest_resize(room.overhead.view(np.uint8), fine.camera.size_wh) > 0
+        parts[overhead] = Part.CEILING
         gap_m = (1 - fine.depth_m * nearness) / nearness
-        hidden = (fine.depth_m > 0) & (gap_m > HIDING_M + HIDING_SHARE * fine.depth_m**2)
+        hidden = (fine.depth_m > 0) & (parts != Part.CEILING) & (gap_m > HIDING_M + HIDING_SHARE * fine.depth_m**2)
+        # What stands in front of the ceiling from below is furniture; what hangs from it is not.
+        hidden |= (parts == Part.CEILING) & ~overhead & (fine.depth_m > 0) & (fine.depth_m * nearness < 0.85)
         return scores + superpixels.evened(parts + len(Part) * hidden, self._added), parts
 
 

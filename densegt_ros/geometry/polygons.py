@@ -25,6 +25,12 @@ def area(outline: np.ndarray) -> float:
     return float(cross(outline, np.roll(outline, -1, 0)).sum() / 2)
 
 
+def crosses_itself(outline: np.ndarray) -> bool:
+    starts, runs = outline[:, None], (np.roll(outline, -1, 0) - outline)[:, None]
+    straddles = cross(runs, outline - starts) * cross(runs, np.roll(outline, -1, 0) - starts) < -1e-9
+    return bool((straddles & straddles.T).any())
+
+
 @kernel
 def nearest_edge(outline: np.ndarray, x: float, y: float) -> tuple[int, float]:
     """The edge nearest to a point, and the distance to it: positive inside, negative outside."""

@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from densegt_ros.camera import Camera
 from densegt_ros.geometry.layout import UPRIGHT, Layout, Part
+from densegt_ros.geometry.normals import surface_normals
 from densegt_ros.geometry.view import View
 
 HEADINGS = 64
 # In columns of supporting points: what a change of wall costs, and what each point behind a wall does.
 CHANGE_COST, BEHIND_COST = 0.5, 3.0
+BACKDROP_M = 8.0
+# A floor or ceiling is at least this far from a hand-held camera, and from each other.
+LEAST_FLOOR_M, LEAST_CEILING_M, LEAST_ROOM_M = 1.0, 1.0, 2.3
+# Without a plane: the floor is this near the lowest point, the ceiling faces down this well, and each covers this much.
+FLOOR_BAND_M, FACING, LEVEL_SHARE = 0.3, 0.7, 0.002
+RIM_CELLS = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +27,8 @@ class RoomView:
 
     axes: (3, 3) rows right, forward and up, level, in the camera's axes.
     bounds: (n + 1,) the headings, in radians right of forward, between which each of the (n, 3) walls stands.
+    found: (n,) false where no plane would do, and the wall is only put at the farthest thing seen.
+    overhead: (h, w) what faces down from high up, which is ceiling at whatever height it hangs.
     """
 
     axes: np.ndarray
@@ -26,6 +36,8 @@ class RoomView:
     ceiling: np.ndarray
     bounds: np.ndarray
     walls: np.ndarray
+    found: np.ndarray
+    overhead: np.ndarray
 
     def render(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
         """(h, w) each pixel's `Part`, and its inverse depth in the empty room."""
@@ -40,9 +52,9 @@ class RoomView:
         """(n, 2, 3) where the planes meet, in the camera's axes."""
         up, lines, previous = self.axes[2], [], None
         low, high = (1 / (plane @ up) if plane.any() else None for plane in (self.floor, self.ceiling))
-        for wall, *headings in zip(self.walls, self.bounds, self.bounds[1:], strict=False):
+        for wall, found, *headings in zip(self.walls, self.found, self.bounds, self.bounds[1:], strict=False):
             directions = [np.sin(each) * self.axes[0] + np.cos(each) * self.axes[1] for each in headings]
-            if min(wall @ each for each in directions) < 0.05:
+            if not found or min(wall @ each for each in directions) < 0.05:
                 previous = None
                 continue
             start, end = (each / (wall @ each) for each in directions)
@@ -80,21 +92,43 @@ def complete_layout(view: View, layout: Layout) -> RoomView:
         cost = BEHIND_COST * behind - support + np.where(nearness < 0.08, 0.3, -0.03)
         costs[:, column] = np.bincount(slices, cost.ravel(), HEADINGS) * HEADINGS / owner.size
     chosen = _cheapest_path(costs)
-    starts = np.flatnonzero(np.diff(chosen, prepend=-1))
-    walls, bounds = np.vstack([np.zeros(3), planes.coefficients[upright]])[chosen[starts]], bounds[[*starts, HEADINGS]]
-    for index in range(1, len(walls)):
+    starts = np.flatnonzero((np.diff(chosen, prepend=-1) != 0) | (chosen == 0))
+    walls, found = np.vstack([np.zeros(3), planes.coefficients[upright]])[chosen[starts]], chosen[starts] > 0
+    farthest, middles = np.zeros(HEADINGS), (bounds[:-1] + bounds[1:]) / 2
+    np.maximum.at(farthest, slices, (np.linalg.norm(rays @ axes[:2].T, axis=2) * depth_m).ravel())
+    farthest = cv2.medianBlur(cv2.dilate(farthest.astype(np.float32), np.ones((3, 1))), 5).ravel()
+    backdrop = np.c_[np.sin(middles), np.cos(middles)] @ axes[:2] / np.where(farthest, farthest.clip(max=BACKDROP_M), np.inf)[:, None]
+    walls[~found], bounds = backdrop[starts[~found]], bounds[[*starts, HEADINGS]]
+    for index in np.flatnonzero(found[1:] & found[:-1]) + 1:
         # Where two walls cross nearby, that is the corner.
         x, y = axes[:2] @ (walls[index] - walls[index - 1])
         crossing = np.arctan(-y / x) if x else np.inf
         if abs(crossing - bounds[index]) < 0.08 and bounds[index - 1] < crossing < bounds[index + 1]:
             bounds[index] = crossing
-    floor, ceiling = (_largest(layout, part) for part in (Part.FLOOR, Part.CEILING))
-    return RoomView(axes, floor, ceiling, bounds, walls)
+    rise_m = view.camera.rays @ up * view.depth_m
+    tilt = cv2.blur(surface_normals(view.depth_m, view.camera.rays) @ up, (3, 3))
+    # A table top fits a plane as well as any floor, but is near and ends close by.
+    on_floor = (rise_m < min(np.percentile(rise_m, 0.3) + FLOOR_BAND_M, -LEAST_FLOOR_M)) & (tilt > 0.8)
+    floor = _level_plane(view, layout, Part.FLOOR, rise_m, on_floor)
+    lowest_ceiling = LEAST_ROOM_M + 1 / (floor @ up) if floor.any() else LEAST_CEILING_M
+    overhead = (rise_m > max(lowest_ceiling, 0.4)) & (tilt < -FACING)
+    overhead = cv2.morphologyEx(overhead.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5)), borderValue=0).view(bool)
+    # Depth at the image's rim is often filled in or bent, so a ceiling must reach in from there.
+    overhead &= overhead[RIM_CELLS:, RIM_CELLS // 2 : -RIM_CELLS // 2].any()
+    above = np.logical_or.accumulate(overhead[::-1])[::-1] & (rise_m > lowest_ceiling) & (-up[1] > 0.7)
+    ceiling = _level_plane(view, layout, Part.CEILING, rise_m, overhead) * (overhead.mean() > LEVEL_SHARE)
+    return RoomView(axes, floor, ceiling, bounds, walls, found, overhead | above)
 
 
-def _largest(layout: Layout, part: Part) -> np.ndarray:
+def _level_plane(view: View, layout: Layout, part: Part, rise_m: np.ndarray, likely: np.ndarray) -> np.ndarray:
+    """The part's fitted plane or, where it is too small or rough for that, a level one through its likely points."""
     shares = layout.planes.shares * (layout.parts == part)
-    return np.asarray(layout.planes.coefficients[shares.argmax()]) if shares.any() else np.zeros(3)
+    if shares.any():
+        plane = shares.argmax()
+        distance_m, reach_m = layout.planes.distances_m[plane], np.percentile(view.depth_m[layout.planes.owner == plane], 95)
+        if part == Part.CEILING or distance_m > LEAST_FLOOR_M or reach_m > 5 * distance_m:
+            return np.asarray(layout.planes.coefficients[plane])
+    return np.asarray(layout.up / np.median(rise_m[likely])) if likely.mean() > LEVEL_SHARE else np.zeros(3)
 
 
 def _cheapest_path(costs: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Generic, TypeVar
 
-from densegt_ros.recordings.listing import MAX_PAIR_GAP_NS, nearest
+from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
 
 Item = TypeVar("Item")
 QUEUE_LENGTH = 10
@@ -24,9 +24,10 @@ class Pairer(Generic[Item]):
             queue.clear()
         queue.append((stamp, item))
         pairs, stamps = [], [each for each, _ in self._depths]
-        period = min(stamps[-1] - stamps[-2], MAX_PAIR_GAP_NS) if len(stamps) > 1 else 0
+        limit = max_pair_gap_ns(stamps)
+        period = min(stamps[-1] - stamps[-2], limit) if len(stamps) > 1 else 0
         while self._colours and stamps and self._colours[0][0] <= stamps[-1] + 0.4 * period:
-            place = nearest(stamps, self._colours[0][0], MAX_PAIR_GAP_NS)
+            place = nearest(stamps, self._colours[0][0], limit)
             if place is None and len(self._colours) == 1:
                 # The depth may be from before a jump back in time, with this colour's still to come.
                 break

@@ -6,6 +6,8 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +21,7 @@ from densegt_ros.settings import Settings
 
 # Raise this whenever the same weights would convert to another graph.
 CONVERSION_VERSION = 1
+Shapes = tuple[tuple[int, ...], ...]
 
 
 class Network(Protocol):
@@ -39,7 +42,7 @@ def load_network(
         with FileLock(folder.parent / "converting.lock"):
             if not folder.exists():
                 _convert(build(), example, int8, folder)
-    return _OpenVinoNetwork(folder, settings.threads, int8)
+    return _OpenVinoNetwork(folder, settings.threads, int8, tuple(each.shape for each in example))
 
 
 def uses_cuda(settings: Settings) -> bool:
@@ -76,7 +79,7 @@ class TorchNetwork:
 
 
 class _OpenVinoNetwork:
-    def __init__(self, folder: Path, threads: int, int8: bool) -> None:
+    def __init__(self, folder: Path, threads: int, int8: bool, usual_shapes: Shapes) -> None:
         openvino = _import_openvino()
         self._core = openvino.Core()
         try:
@@ -86,17 +89,20 @@ class _OpenVinoNetwork:
         self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         # Compiling takes longer than the rest of start-up, so its result is kept too. OpenVINO keys it by processor.
         self._config |= {"CACHE_DIR": str(folder / "compiled")} if os.access(folder, os.W_OK) else {}
-        self._shapes: list[tuple[int, ...]] = []
         self.description = f"OpenVINO {openvino.__version__.split('-')[0]}{', int8' if int8 else ''}"
+        self._request_for = lru_cache(maxsize=2)(self._compile)
+        # The usual shape compiles on another core while the caller gets on with starting up.
+        self._started = ThreadPoolExecutor(1).submit(self._request_for, usual_shapes)
+
+    def _compile(self, shapes: Shapes) -> Any:
+        """A graph compiled for one shape runs faster than one that takes any."""
+        model = self._model.clone()
+        model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+        return self._core.compile_model(model, "CPU", self._config).create_infer_request()
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        if (shapes := [each.shape for each in inputs]) != self._shapes:
-            # A graph compiled for one shape runs faster than one that takes any.
-            model = self._model.clone()
-            model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
-            self._request = self._core.compile_model(model, "CPU", self._config).create_infer_request()
-            self._shapes = shapes
-        return list(self._request.infer(list(inputs)).to_tuple())
+        self._started.result()
+        return list(self._request_for(tuple(each.shape for each in inputs)).infer(list(inputs)).to_tuple())
 
 
 def _convert(module: Any, example: tuple[np.ndarray, ...], int8: bool, folder: Path) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from densegt_ros.messages.codec import header, make
 from densegt_ros.nodes.topics import Input
-from densegt_ros.recordings.listing import MAX_PAIR_GAP_NS
 
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 WINDOW_S = 3.0
@@ -62,7 +61,7 @@ class Health:
             gap_ms = abs(self._stamps["colour"] - self._stamps["depth"]) / 1e6
             return (
                 f"Colour ({self._rate_hz('colour'):.0f} Hz) and depth ({self._rate_hz('depth'):.0f} Hz) never pair: their "
-                f"stamps are {gap_ms:.0f} ms apart, and {MAX_PAIR_GAP_NS / 1e6:.0f} is the limit. Turn on the driver's "
+                f"stamps are {gap_ms:.0f} ms apart. Turn on the driver's "
                 "synchronisation, so that both are stamped by one clock."
             )
         return self._last_refusal if self.is_arriving("refusals") else None

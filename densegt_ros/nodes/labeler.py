@@ -1,5 +1,6 @@
 """The labeler node: a camera's topics in, labels out."""
 
+import traceback
 from typing import Any
 
 import cv2
@@ -43,9 +44,9 @@ class LabelerNode(LifecycleNode):
         super().__init__("labeler")
         self._labeler: Labeler | None = None
         self._feed: CameraFeed | None = None
-        self._parameters = Parameters(self, Settings, LabelerSettings, locked=lambda: self._labeler is not None)
+        self._given = Parameters(self, Settings, LabelerSettings, locked=lambda: self._labeler is not None)
         self._edges_stamp = 0
-        if self._parameters.get(LabelerSettings).autostart:
+        if self._given.get(LabelerSettings).autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise DensegtError("The labeler could not be configured.")
             self.trigger_activate()
@@ -54,19 +55,19 @@ class LabelerNode(LifecycleNode):
         # The frame loop's images are too small to gain from OpenCV's threads.
         cv2.setNumThreads(1)
         try:
-            self._parameters.get(LabelerSettings).read_options()
-            labeler = Labeler(self._parameters.get(Settings), live=True)
+            self._given.get(LabelerSettings).read_options()
+            labeler = Labeler(self._given.get(Settings), live=True)
             warm_up(labeler)
-        except (DensegtError, OSError) as error:
-            self.get_logger().error(str(error))
+        except Exception as error:  # rclpy would turn it into a failed transition without a word.
+            self.get_logger().error(str(error) if isinstance(error, DensegtError) else traceback.format_exc())
             return TransitionCallbackReturn.FAILURE
-        self._parameters.show()
+        self._given.show()
         self._labeler, self._outputs = labeler, Outputs(self, OUTPUTS)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> Any:
         assert self._labeler
-        labeler, settings = self._labeler, self._parameters.get(LabelerSettings)
+        labeler, settings = self._labeler, self._given.get(LabelerSettings)
         labeler.reset()
         self._feed = feed = CameraFeed(self, settings, self._label, labeler.reset, optional=not labeler.needs_colour)
         self._timer = steady_timer(

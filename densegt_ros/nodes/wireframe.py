@@ -92,8 +92,8 @@ class WireframeNode(Node):
 
     def _tick(self) -> None:
         self._label_info.refresh()
-        # Until the labeler is up there is nothing to wait for, and it explains its own silences.
-        if self._roles is not None or self._problems:
+        # While no labels come, it is the labeler that can say why.
+        if self._feed.health.is_arriving("colour"):
             self._outputs.publish({"/diagnostics": self._feed.health.report(self._problems, False)})
 
     def _service(self, action: Any) -> Any:

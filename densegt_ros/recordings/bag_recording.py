@@ -9,7 +9,7 @@ from densegt_ros.frame import Frame
 from densegt_ros.messages.assembly import Shot, assemble, locate
 from densegt_ros.messages.codec import stem_of
 from densegt_ros.recordings.bag_index import BagIndex, Picture, Stream, frame_of
-from densegt_ros.recordings.listing import MAX_PAIR_GAP_NS, nearest
+from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
 from densegt_ros.recordings.recording import ReadOptions, Recording
 
 
@@ -23,6 +23,7 @@ class BagRecording(Recording):
         self.main = main = self._colour or self._depth
         self.pictures, self._depths = _by_stamp(main), _by_stamp(self._depth)
         self._depth_stamps = [each.stamp_ns for each in self._depths]
+        self._max_gap_ns = max_pair_gap_ns(self._depth_stamps)
         super().__init__(path, "bag", [stem_of(each.stamp_ns) for each in self.pictures], options, "+z")
         self._units = replace(options, depth_scale=options.depth_scale or index.depth_units_per_metre)
         self._info_topics = {each.name: index.info_topic(each) for each in (main, self._depth)}
@@ -55,9 +56,9 @@ class BagRecording(Recording):
 
     def _partner(self, stamp: int) -> int:
         place = nearest(self._depth_stamps, stamp, float("inf")) or 0
-        if (gap := abs(self._depth_stamps[place] - stamp)) > MAX_PAIR_GAP_NS:
+        if (gap := abs(self._depth_stamps[place] - stamp)) > self._max_gap_ns:
             raise CorruptFrameError(
-                f"the nearest depth is {gap / 1e6:.0f} ms away, and {MAX_PAIR_GAP_NS / 1e6:.0f} is the limit; "
+                f"the nearest depth is {gap / 1e6:.0f} ms away, and {self._max_gap_ns / 1e6:.0f} is the limit; "
                 "record colour and depth at one rate and on one clock"
             )
         return place

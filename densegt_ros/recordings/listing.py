@@ -4,7 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from densegt_ros.errors import DensegtError
 
@@ -53,12 +55,16 @@ def nearest(stamps_ns: Sequence[int], stamp_ns: int, max_gap_ns: float) -> int |
     return best if best is not None and abs(stamps_ns[best] - stamp_ns) <= max_gap_ns else None
 
 
-MAX_PAIR_GAP_NS = 50_000_000
+def max_pair_gap_ns(depth_stamps_ns: Sequence[int]) -> float:
+    """How far depth may be from its colour: 50 ms, or more for a slow camera whose two streams run free."""
+    periods = [after - before for before, after in pairwise(depth_stamps_ns)]
+    return min(max(0.75 * median(periods or [0]), 50e6), 150e6)
 
 
 def pair_by_time(stamps_ns: Iterable[int], timed_files: Iterable[tuple[int, Path]]) -> list[Path | None]:
     """For each stamp, the file nearest in time."""
     ordered = sorted(timed_files)
     times = [stamp for stamp, _ in ordered]
-    places = (nearest(times, stamp, MAX_PAIR_GAP_NS) for stamp in stamps_ns)
+    limit = max_pair_gap_ns(times)
+    places = (nearest(times, stamp, limit) for stamp in stamps_ns)
     return [None if place is None else ordered[place][1] for place in places]

@@ -1,6 +1,6 @@
 """Gathers the planes of a posed, labelled video."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -19,7 +19,7 @@ from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
 from densegt_ros.wireframe.survey import STEP_M, Survey, Wall, merged, plan_axes, sight
 
 USUAL_HEIGHT_M = 2.6
-MIN_WALL_M2, MIN_WALL_TOP_M = 0.35, 0.9
+MIN_WALL_M2, MIN_WALL_TOP_M, MIN_COLUMN = 0.4, 0.9, 4
 
 
 class Role(IntEnum):
@@ -163,7 +163,7 @@ class Mapper:
     def _surface_for(self, normal: np.ndarray, centre: np.ndarray) -> _Surface:
         alike = [each for each in self._surfaces if each.normal @ normal > np.cos(np.radians(10))]
         nearest = min(alike, key=lambda each: abs(each.normal @ (centre - each.centre)), default=None)
-        if nearest is None or abs(nearest.normal @ (centre - nearest.centre)) > 0.08:
+        if nearest is None or abs(nearest.normal @ (centre - nearest.centre)) > 0.05:
             self._surfaces.append(nearest := _Surface(normal, centre))
         return nearest
 
@@ -197,10 +197,15 @@ def _level(surfaces: list[_Surface], up: np.ndarray, facing: int) -> float | Non
 
 
 def _wall(surface: _Surface, to_plan: np.ndarray) -> Wall | None:
-    points = transformed(to_plan, surface.cells.points)
-    if len(points) * STEP_M**2 < MIN_WALL_M2 or points[:, 2].max() < MIN_WALL_TOP_M:
+    points, normal = transformed(to_plan, surface.cells.points), to_plan[:2, :3] @ surface.normal
+    normal /= np.linalg.norm(normal)
+    line = Wall(normal, -normal @ transformed(to_plan, surface.centre)[:2])
+    # A wall's plane runs on through other things. Only where it stands to some height is it the wall.
+    cells, first = np.unique(np.floor(np.c_[points[:, :2] @ line.direction, points[:, 2]] / STEP_M), axis=0, return_index=True)
+    _, column, heights = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
+    points = points[first[heights[column] >= MIN_COLUMN]]
+    if len(points) * STEP_M**2 < MIN_WALL_M2 or points[:, 2].max() < MIN_WALL_TOP_M or (heights >= MIN_COLUMN).sum() < 3:
         return None
-    level = to_plan[:2, :3]
-    normal = level @ surface.normal / np.linalg.norm(level @ surface.normal)
-    offset = -normal @ transformed(to_plan, surface.centre)[:2]
-    return Wall(normal, offset, points[:, :2], surface.moments[3, 3])
+    # Its strength is how much bare wall it shows, in cells.
+    bare = surface.votes[Role.WALL] / surface.votes.sum() + 0.05
+    return replace(line, points=points[:, :2], strength=len(points) * bare, top_m=float(points[:, 2].max()))

@@ -8,6 +8,8 @@ import numpy as np
 from densegt_ros.camera import Camera
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import transformed
+from densegt_ros.geometry.holes import fill_holes
+from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
 
@@ -47,10 +49,11 @@ def project_room(room: Room, frame: Frame, pose: np.ndarray) -> FrameLayout:
 def project_lines(room: Room, frame: Frame, pose: np.ndarray, layout_depth_m: np.ndarray) -> dict[str, Any]:
     """Lines and corners that no wall hides, split where furniture starts or stops hiding them."""
     corners, lines = transformed(np.linalg.inv(pose), room.corners), []
+    depths_m = layout_depth_m, fill_holes(View.of(frame).depth_m)
     for edge, (start, end) in enumerate(corners[room.edges]):
         if max(start[2], end[2]) <= 0:
             continue
-        pixels, state = _states(np.linspace(start, end, int(np.linalg.norm(end - start) / SAMPLE_M) + 2), frame, layout_depth_m)
+        pixels, state = _states(np.linspace(start, end, int(np.linalg.norm(end - start) / SAMPLE_M) + 2), frame.camera, depths_m)
         starts = np.flatnonzero(np.diff(state, prepend=-1))
         for first, after in zip(starts, [*starts[1:], len(state)], strict=True):
             last = after if after < len(state) and state[after] else after - 1
@@ -60,18 +63,18 @@ def project_lines(room: Room, frame: Frame, pose: np.ndarray, layout_depth_m: np
                 kind, inferred = ("floor", "ceiling", "upright")[edge // len(room.walls)], bool(room.edge_inferred[edge])
                 flags = {"visible": bool(state[first] == 2), "inferred": inferred}
                 lines.append({"edge": edge, "kind": kind, "points": points.round(1).tolist(), **flags})
-    pixels, state = _states(corners, frame, layout_depth_m)
+    pixels, state = _states(corners, frame.camera, depths_m)
     shown = [{"corner": k, "point": pixels[k].round(1).tolist(), "visible": bool(state[k] == 2)} for k in np.flatnonzero(state).tolist()]
     return {"lines": lines, "corners": shown}
 
 
-def _states(points: np.ndarray, frame: Frame, layout_depth_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _states(points: np.ndarray, camera: Camera, depths_m: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Pixels, and for each: 0 out of the image or behind a wall, 1 behind furniture, 2 in plain sight."""
-    pixels = frame.camera.project(points).astype(float)
-    shares = (pixels + 0.5) / frame.camera.size_wh
+    pixels = camera.project(points).astype(float)
+    shares = (pixels + 0.5) / camera.size_wh
     inside, state = ((shares >= 0) & (shares < 1)).all(1), np.zeros(len(points), int)
     nearest = points[inside, 2] * (1 - HIDDEN_SHARE) - HIDDEN_M
-    room_m, measured_m = (image[tuple((shares[inside, ::-1] * image.shape).astype(int).T)] for image in (layout_depth_m, frame.depth_m))
+    room_m, measured_m = (image[tuple((shares[inside, ::-1] * image.shape).astype(int).T)] for image in depths_m)
     # An outside corner's own pixel may show what is behind it, but never what is in front.
     state[inside] = (room_m >= nearest) * (2 - ((measured_m > 0) & (measured_m < nearest)))
     return pixels, state

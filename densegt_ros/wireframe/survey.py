@@ -17,6 +17,7 @@ class Wall:
 
     points: (n, 2) where it was seen. A wall with none is only a guess, that may close the room.
     two_sided: whether open floor behind it means another room, and not a mistake.
+    top_m: how high it was seen to reach.
     """
 
     normal: np.ndarray
@@ -24,6 +25,7 @@ class Wall:
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     strength: float = 0.0
     two_sided: bool = True
+    top_m: float = np.inf
 
     @classmethod
     def fitted(cls, points: np.ndarray, seen_from: np.ndarray, strength: float) -> "Wall":
@@ -56,10 +58,11 @@ class Wall:
 
     def overlaps(self, other: "Wall") -> bool:
         along = other.points @ self.direction
-        return bool(along.min() < self.span[1] and along.max() > self.span[0])
+        return bool(np.mean((along > self.span[0] - 0.3) & (along < self.span[1] + 0.3)) > 0.4)
 
     def absorbing(self, other: "Wall") -> "Wall":
-        return replace(self, points=np.vstack([self.points, other.points]), strength=self.strength + other.strength)
+        points, top_m = np.vstack([self.points, other.points]), max(self.top_m, other.top_m)
+        return replace(self, points=points, strength=self.strength + other.strength, top_m=top_m)
 
 
 def merged(walls: list[Wall]) -> list[Wall]:
@@ -68,7 +71,7 @@ def merged(walls: list[Wall]) -> list[Wall]:
     for wall in sorted(walls, key=lambda each: -each.strength):
         for index, other in enumerate(kept):
             apart = abs(other.distance(wall.points).mean())
-            if other.faces_like(wall, 15) and apart < (0.25 if other.overlaps(wall) else 0.1):
+            if other.faces_like(wall, 20) and apart < (0.3 if other.overlaps(wall) else 0.1):
                 kept[index] = other.absorbing(wall)
                 break
         else:
