@@ -48,5 +48,8 @@ setup(
         "waitress>=3.0.1",
         "zstandard>=0.22",
     ],
-    extras_require={"rooms": ["open3d>=0.19"], "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"]},
+    extras_require={
+        "rooms": ["open3d>=0.19"],
+        "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"],
+    },
 )

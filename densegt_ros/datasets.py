@@ -35,12 +35,17 @@ class LayoutDataset(Dataset[dict[str, Tensor]]):
         annotation = json.loads(read_text(folder / "annotations" / f"{name}.json"))
         rows, equations, kinds = torch.full((256,), -1), torch.zeros(MAX_PLANES, 4), torch.full((MAX_PLANES,), -1)
         for row, plane in enumerate(annotation["planes"][:MAX_PLANES]):
-            rows[plane["id"]], equations[row], kinds[row] = row, torch.tensor(plane["equation"]), KINDS.index(plane["kind"])
+            rows[plane["id"]], equations[row], kinds[row] = (
+                row,
+                torch.tensor(plane["equation"]),
+                KINDS.index(plane["kind"]),
+            )
         planes = rows[torch.from_numpy(read_labels(folder / "planes" / f"{name}.png")).long()]
         return {
             "image": torch.from_numpy(read_colour(folder / "images" / f"{name}.jpg")).permute(2, 0, 1) / 255,
             "intrinsics": torch.tensor(annotation["intrinsics"]),
-            "depth_m": torch.from_numpy(to_metres(read_depth_units(folder / "depth" / f"{name}.png"), 1000)) * (planes >= 0),
+            "depth_m": torch.from_numpy(to_metres(read_depth_units(folder / "depth" / f"{name}.png"), 1000))
+            * (planes >= 0),
             "planes": planes,
             "equations": equations,
             "kinds": kinds,

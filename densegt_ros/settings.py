@@ -29,7 +29,9 @@ class Settings(BaseModel):
     int8: bool = Field(True, description="Run the network in 8 bits on a CPU.")
     threads: int = Field(0, ge=0, le=1024, description="The most CPU threads for the network; 0 takes every core.")
     detector: Literal["none", "detr", "maskrcnn"] = Field("none", description="A COCO detector to add as evidence.")
-    detector_weights: str | None = Field(None, description="DETR's folder or Mask R-CNN's file, in place of a download.")
+    detector_weights: str | None = Field(
+        None, description="DETR's folder or Mask R-CNN's file, in place of a download."
+    )
     detector_threshold: float = Field(0.7, gt=0, le=1, description="The least score of a detection that is used.")
     detector_weight: float = Field(0.2, ge=0, le=10, description="What a detection adds to its class's score.")
     keyframe_change: float = Field(
@@ -42,7 +44,9 @@ class Settings(BaseModel):
     )
     layout_score: float = Field(0.03, ge=0, le=10, description="Added to floor, wall or ceiling on their planes.")
     layout_support: float = Field(0.2, ge=0, le=10, description="The relative gain of classes that fit such a plane.")
-    clutter_score: float = Field(0, ge=0, le=10, description="With the whole layout: added to furniture in front of it.")
+    clutter_score: float = Field(
+        0, ge=0, le=10, description="With the whole layout: added to furniture in front of it."
+    )
     detail: int = Field(1, ge=1, le=4, description="Scores live on a grid of about 160x120 cells, times this.")
     crf: Literal["superpixels", "pixels", "off"] = Field("superpixels", description="What the graph cut's nodes are.")
     superpixels: int = Field(1200, ge=4, le=20000, description="About how many superpixels an image is cut into.")

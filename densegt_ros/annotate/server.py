@@ -27,7 +27,10 @@ def create_app(session: Session) -> Flask:
     @app.before_request
     def refuse_other_origins() -> None:
         own = request.host_url.rstrip("/")
-        if request.headers.get("Origin", own) != own or request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        if request.headers.get("Origin", own) != own or request.headers.get("Sec-Fetch-Site", "none") not in (
+            "none",
+            "same-origin",
+        ):
             abort(403)
 
     @app.after_request

@@ -78,4 +78,9 @@ class Session:
 
     def _status(self) -> dict[str, Any]:
         written = self.run.record.get("wireframe", {}).get("clicks") == self._clicks.revision
-        return {"revision": self._clicks.revision, "notes": self._notes, "has_room": bool(self._room), "written": written}
+        return {
+            "revision": self._clicks.revision,
+            "notes": self._notes,
+            "has_room": bool(self._room),
+            "written": written,
+        }

@@ -43,7 +43,9 @@ class McapFile:
             for index, each in enumerate(contents):
                 if isinstance(each, Schema):
                     schemas[each.id] = each
-                elif isinstance(each, Channel) and each.schema_id in schemas and each.message_encoding in ("cdr", "ros1"):
+                elif (
+                    isinstance(each, Channel) and each.schema_id in schemas and each.message_encoding in ("cdr", "ros1")
+                ):
                     topics[each.id] = _topic(each, schemas[each.schema_id])
                 elif isinstance(each, Message) and each.channel_id in topics:
                     yield Record(topics[each.channel_id], each.log_time, each.data, (offset, index))
@@ -97,4 +99,6 @@ def _topic(channel: Channel, schema: Schema) -> Topic:
     package, _, name = schema.name.partition("/")
     type_name = schema.name if "/" in name else f"{package}/msg/{name}"
     qos, digest = (channel.metadata.get(key, "") for key in ("offered_qos_profiles", "topic_type_hash"))
-    return Topic(channel.topic, type_name, schema.data.decode(errors="replace"), qos, channel.message_encoding == "ros1", digest)
+    return Topic(
+        channel.topic, type_name, schema.data.decode(errors="replace"), qos, channel.message_encoding == "ros1", digest
+    )

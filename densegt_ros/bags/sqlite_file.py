@@ -41,7 +41,9 @@ class SqliteFile:
 
     def records(self) -> Iterator[Record]:
         try:
-            for place, topic, time_ns, data in self._database.execute("SELECT id, topic_id, timestamp, data FROM messages"):
+            for place, topic, time_ns, data in self._database.execute(
+                "SELECT id, topic_id, timestamp, data FROM messages"
+            ):
                 if topic in self._topics:
                     yield Record(self._topics[topic], time_ns, data, place)
         except sqlite3.DatabaseError:

@@ -68,7 +68,11 @@ class BagWriter:
 def _described(topic: Topic) -> dict[str, Any]:
     if topic.is_known() and (topic.ros1 or not topic.definition):
         return {"typestore": typestore()}
-    return {"typestore": topic.types_as_ros2} if topic.ros1 else {"msgdef": topic.definition, "rihs01": topic.digest or _digest(topic)}
+    return (
+        {"typestore": topic.types_as_ros2}
+        if topic.ros1
+        else {"msgdef": topic.definition, "rihs01": topic.digest or _digest(topic)}
+    )
 
 
 def _digest(topic: Topic) -> str:

@@ -7,7 +7,20 @@ import sys
 
 import typer
 
-from densegt_ros.cli import annotate, bench, convert, demo, evaluate, export, inspect, label, prepare, synth, train, wireframe
+from densegt_ros.cli import (
+    annotate,
+    bench,
+    convert,
+    demo,
+    evaluate,
+    export,
+    inspect,
+    label,
+    prepare,
+    synth,
+    train,
+    wireframe,
+)
 from densegt_ros.cli.options import with_shared_flags
 from densegt_ros.errors import DensegtError
 from densegt_ros.progress import console

@@ -24,7 +24,9 @@ def annotate(
 
     if source:
         stored = RunFolder(output).record["input"].get("options", {}) if (output / "run.json").exists() else {}
-        recording = open_recording(source, read_options_from(stored | {k: v for k, v in reading.items() if v is not None}))
+        recording = open_recording(
+            source, read_options_from(stored | {k: v for k, v in reading.items() if v is not None})
+        )
         with RunFolder.writing(output, recording) as run:
             pass
     else:
@@ -33,5 +35,7 @@ def annotate(
     # A strip of thumbnails queues for a moment, which is nothing to warn of.
     logging.getLogger("waitress.queue").disabled = True
     server = create_server(create_app(Session(run, recording)), host=HOST, port=port)
-    stdout.print(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops; every click is already saved.")
+    stdout.print(
+        f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops; every click is already saved."
+    )
     server.run()

@@ -31,7 +31,9 @@ def evaluate(
         _print_labels(report)
     if report["layouts"]:
         rows = report["layouts"] | ({"(mean)": report["mean_over_layouts"]} if len(report["layouts"]) > 1 else {})
-        cells = ((name, *(row[key] and row[key] * scale for key, scale in _LAYOUT.values())) for name, row in rows.items())
+        cells = (
+            (name, *(row[key] and row[key] * scale for key, scale in _LAYOUT.values())) for name, row in rows.items()
+        )
         print_table(("Layout", *_LAYOUT), cells)
     stdout.print(f"Wrote evaluation.json{' and confusion.png' * bool(report['recordings'])} in {output}")
 
@@ -49,4 +51,6 @@ def _print_labels(report: dict[str, Any]) -> None:
             stdout.print(f"{name}: {row['truth_frames_not_labelled']} frames with truth have no labels and no score.")
         if unmapped := ", ".join(f"{each} ({count})" for each, count in row["unmapped_names"].items()):
             stdout.print(f"{name}: these names have no class and are not scored; map them with --names: {unmapped}")
-    stdout.print(f"Truth was read as {', '.join(sorted({row['truth_classes'] for row in report['recordings'].values()}))}.")
+    stdout.print(
+        f"Truth was read as {', '.join(sorted({row['truth_classes'] for row in report['recordings'].values()}))}."
+    )

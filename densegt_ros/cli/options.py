@@ -78,7 +78,9 @@ def read_options_from(reading: Flags) -> "ReadOptions":
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """The first column is text; floats get one decimal, and None a dash."""
-    columns = [Column(name, justify="right" if place else "left", overflow="fold") for place, name in enumerate(headings)]
+    columns = [
+        Column(name, justify="right" if place else "left", overflow="fold") for place, name in enumerate(headings)
+    ]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(f"{c:.1f}" if isinstance(c, float) else "-" if c is None else str(c) for c in row))

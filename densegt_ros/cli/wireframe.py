@@ -14,7 +14,9 @@ def wireframe(
     clicks: Annotated[Path | None, Option(help="Clicked room edges; by default the run's own, if any.")] = None,
     automatic: Annotated[
         bool | None,
-        Option("--automatic/--clicks-only", help="By default, clicks correct a labelled run and stand alone in any other."),
+        Option(
+            "--automatic/--clicks-only", help="By default, clicks correct a labelled run and stand alone in any other."
+        ),
     ] = None,
 ) -> None:
     """Find the room's 3D wireframe, and its view from every frame."""

@@ -39,7 +39,9 @@ def _has_evidence(scores: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _rivals(winners: np.ndarray, colours: np.ndarray, top: int, left: int, rivals: np.ndarray, means: np.ndarray) -> int:
+def _rivals(
+    winners: np.ndarray, colours: np.ndarray, top: int, left: int, rivals: np.ndarray, means: np.ndarray
+) -> int:
     """Fill in the classes of the 4x4 cells around a square, nearest first, with their mean colours there."""
     count = 0
     means[:] = 0

@@ -21,7 +21,10 @@ def choose_channels(scores: np.ndarray, superpixels: Superpixels, crf: str, smoo
     candidates = np.flatnonzero(np.bincount(totals.argmax(1)))
     if crf == "pixels":
         pairs = grid_pairs(*scores.shape[:2])
-        costs, weights = -scores.reshape(-1, scores.shape[2]).take(candidates, 1), np.full(len(pairs), smoothness, np.float32)
+        costs, weights = (
+            -scores.reshape(-1, scores.shape[2]).take(candidates, 1),
+            np.full(len(pairs), smoothness, np.float32),
+        )
         return candidates[alpha_expansion(costs, pairs, weights)].astype(np.uint8).reshape(scores.shape[:2])
     pairs, lengths = superpixels.borders()
     chosen = candidates[alpha_expansion(-totals.take(candidates, 1), pairs, np.float32(smoothness) * lengths)]

@@ -77,4 +77,7 @@ class MaskRcnn:
         scale = min(480 / min(rgb.shape[:2]), 1)
         small = shrink(rgb, (round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
         found = zip(*self._network(small), strict=True)
-        return [Detection(int(label), float(score), box / (small.shape[1::-1] * 2), mask > 0.5) for label, score, box, mask in found]
+        return [
+            Detection(int(label), float(score), box / (small.shape[1::-1] * 2), mask > 0.5)
+            for label, score, box, mask in found
+        ]

@@ -33,7 +33,9 @@ def _relax(depth_m: np.ndarray, holes: np.ndarray, grey: np.ndarray) -> np.ndarr
             total = weights = 0.0
             for y in range(max(row - 1, 0), min(row + 2, height)):
                 for x in range(max(column - 1, 0), min(column + 2, width)):
-                    weight = likeness[abs(np.int64(grey[y, x]) - np.int64(grey[row, column]))] * ((y, x) != (row, column))
+                    weight = likeness[abs(np.int64(grey[y, x]) - np.int64(grey[row, column]))] * (
+                        (y, x) != (row, column)
+                    )
                     total, weights = total + weight * depth_m[y, x], weights + weight
             depth_m[row, column] = total / weights
     return depth_m

@@ -45,7 +45,9 @@ class RoomView:
         wall = self.walls.astype(np.float32)[np.searchsorted(self.bounds[1:-1], _headings(rays, self.axes))]
         level = rays @ np.c_[self.floor, self.ceiling].astype(np.float32)
         # In the order of `Part`. From inside, the nearest surface is the one that is seen.
-        nearness = np.stack([np.full(rays.shape[:2], 1e-3), level[..., 0], np.einsum("hwk,hwk->hw", wall, rays), level[..., 1]])
+        nearness = np.stack(
+            [np.full(rays.shape[:2], 1e-3), level[..., 0], np.einsum("hwk,hwk->hw", wall, rays), level[..., 1]]
+        )
         return nearness.argmax(0).astype(np.uint8), nearness.max(0)
 
     def edges(self) -> np.ndarray:
@@ -97,7 +99,11 @@ def complete_layout(view: View, layout: Layout) -> RoomView:
     farthest, middles = np.zeros(HEADINGS), (bounds[:-1] + bounds[1:]) / 2
     np.maximum.at(farthest, slices, (np.linalg.norm(rays @ axes[:2].T, axis=2) * depth_m).ravel())
     farthest = cv2.medianBlur(cv2.dilate(farthest.astype(np.float32), np.ones((3, 1))), 5).ravel()
-    backdrop = np.c_[np.sin(middles), np.cos(middles)] @ axes[:2] / np.where(farthest, farthest.clip(max=BACKDROP_M), np.inf)[:, None]
+    backdrop = (
+        np.c_[np.sin(middles), np.cos(middles)]
+        @ axes[:2]
+        / np.where(farthest, farthest.clip(max=BACKDROP_M), np.inf)[:, None]
+    )
     walls[~found], bounds = backdrop[starts[~found]], bounds[[*starts, HEADINGS]]
     for index in np.flatnonzero(found[1:] & found[:-1]) + 1:
         # Where two walls cross nearby, that is the corner.
@@ -125,7 +131,10 @@ def _level_plane(view: View, layout: Layout, part: Part, rise_m: np.ndarray, lik
     shares = layout.planes.shares * (layout.parts == part)
     if shares.any():
         plane = shares.argmax()
-        distance_m, reach_m = layout.planes.distances_m[plane], np.percentile(view.depth_m[layout.planes.owner == plane], 95)
+        distance_m, reach_m = (
+            layout.planes.distances_m[plane],
+            np.percentile(view.depth_m[layout.planes.owner == plane], 95),
+        )
         if part == Part.CEILING or distance_m > LEAST_FLOOR_M or reach_m > 5 * distance_m:
             return np.asarray(layout.planes.coefficients[plane])
     return np.asarray(layout.up / np.median(rise_m[likely])) if likely.mean() > LEVEL_SHARE else np.zeros(3)

@@ -31,6 +31,8 @@ def turned_frame(frame: Frame, turns: int) -> Frame:
         lens = c.distortion
         if lens and not c.fisheye:
             lens = (*lens[:2], -lens[3], lens[2], *lens[4:])
-        c = replace(c, fx=c.fy, fy=c.fx, cx=c.cy, cy=c.width - 1 - c.cx, width=c.height, height=c.width, distortion=lens)
+        c = replace(
+            c, fx=c.fy, fy=c.fx, cx=c.cy, cy=c.width - 1 - c.cx, width=c.height, height=c.width, distortion=lens
+        )
     rgb = None if frame.rgb is None else turned_image(frame.rgb, turns)
     return Frame(frame.stem, rgb, turned_image(frame.depth_m, turns), c)

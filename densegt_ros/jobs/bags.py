@@ -49,7 +49,9 @@ def _whole_bag(path: Path) -> Iterator[BagWriter]:
 
 
 def _write(writer: BagWriter, recording: Recording, run: RunFolder | None) -> None:
-    copy = _copy_topics(writer, recording, bool(run)) if isinstance(recording, BagRecording) else _play(writer, recording)
+    copy = (
+        _copy_topics(writer, recording, bool(run)) if isinstance(recording, BagRecording) else _play(writer, recording)
+    )
     for number, (stem, time_ns, head, world) in enumerate(copy):
         messages: dict[str, Any] = {}
         if run and number == 0:

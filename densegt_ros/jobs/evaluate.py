@@ -27,7 +27,9 @@ FORMAT, FORMAT_VERSION = "densegt evaluation", 1
 LAYOUT_FRAMES = 100
 
 
-def evaluate(output: Path, truth: Path, truth_classes: ClassSet | None = None, names: Path | None = None) -> dict[str, Any]:
+def evaluate(
+    output: Path, truth: Path, truth_classes: ClassSet | None = None, names: Path | None = None
+) -> dict[str, Any]:
     """Score a run, or each run under `output` against the folder of its name under `truth`.
 
     Returns the figures, and writes them to evaluation.json beside confusion.png.
@@ -92,4 +94,6 @@ def _score(run: RunFolder, truth: LabelFolder | Sun3dTruth) -> tuple[Confusion, 
     for stem in track(stems, "Scoring"):
         confusion.add(truth_ids.take(truth[stem]), predicted_ids.take(predicted[stem]))
     notes = {"truth_classes": truth.classes.name, "truth_frames_not_labelled": len(truth.stems) - len(stems)}
-    return confusion, notes | {"unmapped_names": dict(truth.unmapped.most_common()) if isinstance(truth, Sun3dTruth) else {}}
+    return confusion, notes | {
+        "unmapped_names": dict(truth.unmapped.most_common()) if isinstance(truth, Sun3dTruth) else {}
+    }

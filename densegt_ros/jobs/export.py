@@ -24,7 +24,9 @@ def export_layouts(folders: list[Path], output: Path) -> int:
     recordings = [run.open_input() for run in runs]
     for run, recording in zip(runs, recordings, strict=True):
         if run.record.get("wireframe", {}).get("clicks") != run.clicks(recording).revision:
-            raise DensegtError(f"{run.path}: has no layouts, or they are older than its clicks; run `densegt wireframe`")
+            raise DensegtError(
+                f"{run.path}: has no layouts, or they are older than its clicks; run `densegt wireframe`"
+            )
     claim_unused(output)
     for kind in ("images", "planes", "depth", "annotations"):
         (output / kind).mkdir()
@@ -33,7 +35,9 @@ def export_layouts(folders: list[Path], output: Path) -> int:
         prefix = f"{number}-{run.path.resolve().name}-"
         frames = ((run, frame, prefix + frame.stem, output) for frame in recording if has_layout(run, frame.stem))
         names += track(map_ahead(lambda job: _export_frame(*job), frames), "Exporting", len(recording))
-    write_atomically(output / "index.json", json.dumps({"format": FORMAT, "version": FORMAT_VERSION, "names": names}, indent=0))
+    write_atomically(
+        output / "index.json", json.dumps({"format": FORMAT, "version": FORMAT_VERSION, "names": names}, indent=0)
+    )
     return len(names)
 
 

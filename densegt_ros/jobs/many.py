@@ -37,7 +37,9 @@ def run_folders(inputs: list[Path], output: Path) -> list[Path]:
     names = [path.stem if path.is_file() else path.name for path in paths]
     for parts in range(1, max(len(path.parts) for path in paths)):
         counts = Counter(name.lower() for name in names)
-        names = ["-".join(p.parts[1:][-parts:]) if counts[n.lower()] > 1 else n for p, n in zip(paths, names, strict=True)]
+        names = [
+            "-".join(p.parts[1:][-parts:]) if counts[n.lower()] > 1 else n for p, n in zip(paths, names, strict=True)
+        ]
     return [output / name for name in names]
 
 

@@ -101,7 +101,10 @@ def _given_scenes(library: Library) -> Iterator[Scene]:
 
 
 def write_room(folder: Path, scene: Scene, order: Order, random: Generator) -> None:
-    renderer, camera = Renderer(scene, RENDERERS[order.renderer]), NYU_CAMERA.resized((order.width, order.width * 3 // 4))
+    renderer, camera = (
+        Renderer(scene, RENDERERS[order.renderer]),
+        NYU_CAMERA.resized((order.width, order.width * 3 // 4)),
+    )
     if order.camera == "random":
         poses = random_views(renderer, camera, order.frames, random)
     else:

@@ -97,7 +97,11 @@ def survey_recording(recording: Recording, run: RunFolder) -> tuple[Survey | Non
 
 
 def in_final_world(frame: Frame, to_final: dict[str, np.ndarray]) -> Frame:
-    return replace(frame, pose=to_final[frame.stem] @ frame.pose) if frame.stem in to_final and frame.pose is not None else frame
+    return (
+        replace(frame, pose=to_final[frame.stem] @ frame.pose)
+        if frame.stem in to_final and frame.pose is not None
+        else frame
+    )
 
 
 def build_room(

@@ -31,7 +31,9 @@ def camera_of(info: Any, size_wh: tuple[int, int], rectified: bool) -> Camera:
         matrix, terms = projection[:, :3] if projection[0, 0] else matrix, terms[:0]
     fisheye = info.distortion_model in _FISHEYE and len(terms) >= 4
     if terms.any() and (terms[4 if fisheye else 8 :].any() or not (fisheye or info.distortion_model in _POLYNOMIAL)):
-        raise CorruptFrameError(f"the distortion model `{info.distortion_model}` is not supported; use a rectified topic")
+        raise CorruptFrameError(
+            f"the distortion model `{info.distortion_model}` is not supported; use a rectified topic"
+        )
     roi = info.roi
     calibrated = (roi.width or info.width or size_wh[0], roi.height or info.height or size_wh[1])
     binned = calibrated[0] / max(info.binning_x, 1), calibrated[1] / max(info.binning_y, 1)
@@ -42,10 +44,14 @@ def camera_of(info: Any, size_wh: tuple[int, int], rectified: bool) -> Camera:
         )
     try:
         distortion = tuple(terms[: 4 if fisheye else 8].tolist())
-        full = Camera.from_matrix(matrix, (info.width or calibrated[0], info.height or calibrated[1]), distortion, fisheye)
+        full = Camera.from_matrix(
+            matrix, (info.width or calibrated[0], info.height or calibrated[1]), distortion, fisheye
+        )
     except DensegtError as error:
         raise CorruptFrameError(f"camera info: {error}") from error
-    cropped = Camera(full.fx, full.fy, full.cx - roi.x_offset, full.cy - roi.y_offset, *calibrated, full.distortion, fisheye)
+    cropped = Camera(
+        full.fx, full.fy, full.cx - roi.x_offset, full.cy - roi.y_offset, *calibrated, full.distortion, fisheye
+    )
     return cropped if calibrated == size_wh else cropped.resized(size_wh)
 
 

@@ -30,7 +30,9 @@ _FIELDS = (("x", 0, _FLOAT32), ("y", 4, _FLOAT32), ("z", 8, _FLOAT32), ("rgb", 1
 _LINE_LIST, _ADD, _DELETE = 5, 0, 2
 
 
-def result_messages(header: Any, labels: np.ndarray, confidence: np.ndarray, instances: Instances | None) -> dict[str, Any]:
+def result_messages(
+    header: Any, labels: np.ndarray, confidence: np.ndarray, instances: Instances | None
+) -> dict[str, Any]:
     """By topic. Labels come last, so that whoever sees them can count on the rest."""
     messages = {"densegt/instances": instances_message(header, instances)} if instances else {}
     messages["densegt/confidence"] = image_message(header, confidence, "mono8")
@@ -100,4 +102,7 @@ def room_messages(header: Any, room: Room | None) -> dict[str, Any]:
         planes=[plane | {"normal": _points(plane["normal"])[0]} for plane in content["planes"]],
         openings=[{"kind": each["kind"], "corners": _points(each["corners"])} for each in content["openings"]],
     )
-    return {"densegt/wireframe": line_markers(header, "room", zip(groups, colours, strict=True)), "densegt/room": message}
+    return {
+        "densegt/wireframe": line_markers(header, "room", zip(groups, colours, strict=True)),
+        "densegt/room": message,
+    }

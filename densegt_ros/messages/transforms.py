@@ -122,5 +122,8 @@ class TransformTree:
 
 def tf_message(stamp: int, parent: str, child: str, pose: np.ndarray) -> Any:
     row = row_from_pose(pose)
-    transform = {"translation": dict(zip("xyz", row[:3], strict=True)), "rotation": dict(zip("xyzw", row[3:], strict=True))}
+    transform = {
+        "translation": dict(zip("xyz", row[:3], strict=True)),
+        "rotation": dict(zip("xyzw", row[3:], strict=True)),
+    }
     return make(TF, transforms=[{"header": header(stamp, parent), "child_frame_id": child, "transform": transform}])

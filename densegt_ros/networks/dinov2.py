@@ -88,7 +88,9 @@ class Dinov2(nn.Module):
         positions = published["embeddings.position_embeddings"]
         side = round((positions.shape[1] - 1) ** 0.5)
         self.class_token = nn.Parameter(published["embeddings.cls_token"] + positions[:, :1], requires_grad=False)
-        self.positions = nn.Parameter(positions[:, 1:].transpose(-1, -2).unflatten(2, (side, side)).clone(), requires_grad=False)
+        self.positions = nn.Parameter(
+            positions[:, 1:].transpose(-1, -2).unflatten(2, (side, side)).clone(), requires_grad=False
+        )
         depth = sum(name.endswith("norm1.weight") for name in published)
         self._quarter, self._frozen = depth // 4, frozen_quarters * depth // 4
         self.blocks = nn.ModuleList()

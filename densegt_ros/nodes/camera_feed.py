@@ -67,9 +67,16 @@ class CameraFeed:
             "depth": Input.image(node, "depth/image", settings.transport, partial(self._receive, "depth"), 5),
         }
         others = [("colour info", "color/camera_info", CAMERA_INFO), ("depth info", "depth/camera_info", CAMERA_INFO)]
-        others += [("tf", "/tf", TF), ("static tf", "/tf_static", TF), ("pose", "pose", POSE), ("odom", "odom", ODOMETRY)]
+        others += [
+            ("tf", "/tf", TF),
+            ("static tf", "/tf_static", TF),
+            ("pose", "pose", POSE),
+            ("odom", "odom", ODOMETRY),
+        ]
         for role, name, type_name in others:
-            self.inputs[role] = Input.of(node, name, type_name, partial(self._receive, role), 2 if "info" in role else 100)
+            self.inputs[role] = Input.of(
+                node, name, type_name, partial(self._receive, role), 2 if "info" in role else 100
+            )
         self.health = Health(node, self.inputs)
         self._timer = steady_timer(node, 0.25, self._refresh)
         self._refresh()
@@ -141,7 +148,9 @@ class CameraFeed:
         if now - each.arrived_s > PATIENCE_S:
             return True
         has_info = ("colour info" if each.colour else "depth info") in self._infos
-        return has_info and (not self.tree.world_of(camera) or self.tree.camera_poses(camera, each.stamp)[1] is not None)
+        return has_info and (
+            not self.tree.world_of(camera) or self.tree.camera_poses(camera, each.stamp)[1] is not None
+        )
 
     def _work(self) -> None:
         while True:

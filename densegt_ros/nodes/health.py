@@ -71,7 +71,9 @@ class Health:
         if source.is_published:
             return f"No {role} arrives on {source.name}, though it has a publisher; check the camera and the network."
         kind = source.choices[0].type
-        others = [name for name, types in self._node.get_topic_names_and_types() if kind in types and "densegt/" not in name]
+        others = [
+            name for name, types in self._node.get_topic_names_and_types() if kind in types and "densegt/" not in name
+        ]
         hint = f" to one of {', '.join(others)}" if others else ""
         return f"No {role}: nothing publishes {source.name}; start the camera, or remap that topic{hint}."
 
@@ -83,8 +85,15 @@ class Health:
             self._node.get_logger().warning(message, throttle_duration_sec=10)
         latencies_ms = 1000 * np.array(list(self._latencies_s) or [0])
         values = {f"{role} rate (Hz)": f"{self._rate_hz(role):.1f}" for role in ("colour", "depth", "output")}
-        values |= {f"latency, {name} (ms)": f"{np.percentile(latencies_ms, q):.0f}" for name, q in (("median", 50), ("95%", 95))}
-        values |= {"dropped": str(self.dropped), "malformed": str(self.malformed), "poses": "yes" if self._has_pose else "no"}
+        values |= {
+            f"latency, {name} (ms)": f"{np.percentile(latencies_ms, q):.0f}"
+            for name, q in (("median", 50), ("95%", 95))
+        }
+        values |= {
+            "dropped": str(self.dropped),
+            "malformed": str(self.malformed),
+            "poses": "yes" if self._has_pose else "no",
+        }
         status = {
             "level": ERROR if trouble else WARN if problems else OK,
             "name": self._node.get_fully_qualified_name(),

@@ -71,7 +71,9 @@ class LabelerNode(LifecycleNode):
         labeler.reset()
         self._feed = feed = CameraFeed(self, settings, self._label, labeler.reset, optional=not labeler.needs_colour)
         self._timer = steady_timer(
-            self, 1.0, lambda: self._outputs.publish({"/diagnostics": feed.health.report(labeler.problems, feed.depth_only)})
+            self,
+            1.0,
+            lambda: self._outputs.publish({"/diagnostics": feed.health.report(labeler.problems, feed.depth_only)}),
         )
         info = results.label_info_message(header(self.get_clock().now().nanoseconds, ""), labeler.classes)
         self._outputs.publish({"densegt/label_info": info})
@@ -116,7 +118,10 @@ class LabelerNode(LifecycleNode):
         due = not 0 <= (frame.stamp_ns or 0) - self._edges_stamp < EDGE_PERIOD_NS
         # A keyframe's edges are always sent, so that a late subscriber finds some latched.
         if result.keyframe or (due and outputs.subscribers("densegt/wireframe")):
-            edges, self._edges_stamp = complete_layout(labeler.stages.view, labeler.stages.layout).edges(), frame.stamp_ns or 0
+            edges, self._edges_stamp = (
+                complete_layout(labeler.stages.view, labeler.stages.layout).edges(),
+                frame.stamp_ns or 0,
+            )
             outputs.publish({"densegt/wireframe": results.line_markers(head, "view", [(edges, EDGE_COLOUR)])})
 
 

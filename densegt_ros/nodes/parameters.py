@@ -21,8 +21,12 @@ class NodeSettings(BaseModel):
 class ReadSettings(NodeSettings):
     up: str | None = Field(None, description="The up axis of the poses' world; by default +z, or the format's own.")
     depth_scale: float | None = Field(None, gt=0, description="Depth units per metre, if not the encoding's own.")
-    world_frame: str | None = Field(None, description="The frame for poses and rooms; by default map, or else the root.")
-    pose_frame: str | None = Field(None, description="Whose pose `pose` gives; by default base_link, or else the camera.")
+    world_frame: str | None = Field(
+        None, description="The frame for poses and rooms; by default map, or else the root."
+    )
+    pose_frame: str | None = Field(
+        None, description="Whose pose `pose` gives; by default base_link, or else the camera."
+    )
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{name: value for name, value in self if name in ReadOptions.__dataclass_fields__})
@@ -75,7 +79,9 @@ class Parameters:
         if self._showing or not ours:
             return SetParametersResult(successful=True)
         if self._locked():
-            return SetParametersResult(successful=False, reason="it is read at start-up; clean the node up or restart it")
+            return SetParametersResult(
+                successful=False, reason="it is read at start-up; clean the node up or restart it"
+            )
         given = {name: value for name, value in (self._given | ours).items() if value != ""}
         try:
             for model in self._models:

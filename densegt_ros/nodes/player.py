@@ -59,7 +59,9 @@ class PlayerNode(Node):
 
     def _may_start(self) -> bool:
         heard = self._outputs.subscribers("depth/image") or self._outputs.subscribers("color/image")
-        return {"nothing": True, "subscriber": heard, "labeler": heard and self._labeler_ready}[self._settings.wait_for] > 0
+        return {"nothing": True, "subscriber": heard, "labeler": heard and self._labeler_ready}[
+            self._settings.wait_for
+        ] > 0
 
     def _play(self) -> None:
         self.get_logger().info(f"Waiting for: {self._settings.wait_for}.")

@@ -37,7 +37,9 @@ class RecorderNode(Node):
         self._writer = BagWriter(Path(settings.record).expanduser())
         self._queue: queue.Queue[tuple[Topic, int, bytes] | None] = queue.Queue(BACKLOG)
         self._failure: OSError | None = None
-        self._inputs = [Input.image(self, name, settings.transport, self._add, 60) for name in ("color/image", "depth/image")]
+        self._inputs = [
+            Input.image(self, name, settings.transport, self._add, 60) for name in ("color/image", "depth/image")
+        ]
         self._inputs += [Input.of(self, name, type_name, self._add, 200) for name, type_name in OTHER_TOPICS.items()]
         self._thread = threading.Thread(target=self._write, name="writer", daemon=True)
         self._thread.start()

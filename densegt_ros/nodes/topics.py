@@ -56,7 +56,9 @@ class Input:
         return cls(node, [Topic(node.resolve_topic_name(name), type_name)], callback, depth)
 
     @classmethod
-    def image(cls, node: Any, name: str, transport: str, callback: Callable[[Topic, bytes], None], depth: int) -> "Input":
+    def image(
+        cls, node: Any, name: str, transport: str, callback: Callable[[Topic, bytes], None], depth: int
+    ) -> "Input":
         # A transport's topic hangs below the remapped name, as in image_transport.
         base = node.resolve_topic_name(name)
         if base.endswith(("/compressed", "/compressedDepth")):

@@ -31,9 +31,14 @@ def write_report(run: RunFolder, recording: Recording) -> None:
         page["doubtful"] = [_card(run, recording, classes, stem) for stem in worst]
     if room := run.room:
         posed = [stem for stem in recording.stems if has_layout(run, stem)]
-        pictures = {stem: draw_lines(recording[stem].picture, load_layout(run, stem).description["lines"]) for stem in _spread(posed, 6)}
+        pictures = {
+            stem: draw_lines(recording[stem].picture, load_layout(run, stem).description["lines"])
+            for stem in _spread(posed, 6)
+        }
         page |= {"room": room, "plan": floor_plan_svg(room), "wireframes": pictures}
-    page["stages"] = {name: read_colour(file) for name in STAGE_NAMES if (file := run.file("stages", name, ".jpg")).exists()}
+    page["stages"] = {
+        name: read_colour(file) for name in STAGE_NAMES if (file := run.file("stages", name, ".jpg")).exists()
+    }
     # A report gets passed on, so it does not say where the input is kept.
     page["skipped"] = [why.replace(str(recording.path), ".") for why in run.record.get("skipped", {}).values()]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -42,7 +47,9 @@ def write_report(run: RunFolder, recording: Recording) -> None:
 
 
 def _spread(stems: list[str], count: int) -> list[str]:
-    return [stems[index] for index in np.unique(np.linspace(0, len(stems) - 1, min(count, len(stems))).round().astype(int))]
+    return [
+        stems[index] for index in np.unique(np.linspace(0, len(stems) - 1, min(count, len(stems))).round().astype(int))
+    ]
 
 
 def _card(run: RunFolder, recording: Recording, classes: ClassSet, stem: str) -> dict[str, Any]:

@@ -30,7 +30,9 @@ def has_layout(run: RunFolder, stem: str) -> bool:
 
 def load_layout(run: RunFolder, stem: str) -> FrameLayout:
     planes, depth, description = (run.file("layout", stem, suffix) for suffix in (".planes.png", ".depth.png", ".json"))
-    return FrameLayout(read_labels(planes), to_metres(read_depth_units(depth), 1000), read_json(description, FORMAT, FORMAT_VERSION))
+    return FrameLayout(
+        read_labels(planes), to_metres(read_depth_units(depth), 1000), read_json(description, FORMAT, FORMAT_VERSION)
+    )
 
 
 def room_obj(room: Room) -> str:
@@ -64,9 +66,15 @@ def floor_plan_svg(room: Room, camera_pose: np.ndarray | None = None) -> str:
     shapes = [f'<polygon points="{points(outline)}" fill="#8882"/>' for outline in room.outlines]
     labels = [text(outline.mean(0), f"{area(outline):.1f} m²") for outline in room.outlines]
     for number, (start, end) in enumerate(room.walls):
-        style = f'stroke="#e69f00" stroke-dasharray="{2 * unit:.3f}"' if FIRST_WALL + number in room.inferred else 'stroke="currentColor"'
+        style = (
+            f'stroke="#e69f00" stroke-dasharray="{2 * unit:.3f}"'
+            if FIRST_WALL + number in room.inferred
+            else 'stroke="currentColor"'
+        )
         shapes.append(f'<polyline points="{points([start, end])}" {style}/>')
-        labels += [text((start + end) / 2 + 5 * unit * left_normal(start, end), f"{lengths[number]:.2f}")] * int(lengths[number] > 8 * unit)
+        labels += [text((start + end) / 2 + 5 * unit * left_normal(start, end), f"{lengths[number]:.2f}")] * int(
+            lengths[number] > 8 * unit
+        )
     for each in room.openings:
         ends = room.walls[each.wall, 0] + np.outer((each.start_m, each.end_m), runs[each.wall] / lengths[each.wall])
         colour = "#56b4e9" if each.kind == "window" else "#009e73"
@@ -87,5 +95,7 @@ def draw_lines(rgb: np.ndarray, lines: list[dict[str, Any]]) -> np.ndarray:
     picture, unit = rgb.copy(), max(round(rgb.shape[1] / 640), 1)
     for line in lines:
         colour, width = (230, 159, 0) if line["inferred"] else (0, 255, 110), unit * (3 if line["visible"] else 1)
-        cv2.polylines(picture, [np.rint(np.multiply(line["points"], 8)).astype(np.int32)], False, colour, width, cv2.LINE_AA, 3)
+        cv2.polylines(
+            picture, [np.rint(np.multiply(line["points"], 8)).astype(np.int32)], False, colour, width, cv2.LINE_AA, 3
+        )
     return picture

@@ -48,7 +48,9 @@ class RunFolder:
         try:
             lock = FileLock(path / ".lock").acquire(blocking=False)
         except Timeout as error:
-            raise DensegtError(f"{path}: another densegt is writing there; wait for it or choose a new folder") from error
+            raise DensegtError(
+                f"{path}: another densegt is writing there; wait for it or choose a new folder"
+            ) from error
         with lock:
             if not (path / "run.json").exists():
                 write_atomically(path / "run.json", json.dumps(_new_record(recording)))

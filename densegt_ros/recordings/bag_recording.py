@@ -36,11 +36,17 @@ class BagRecording(Recording):
         frames = index.tree.world_of(main.frame_id, options.world_frame)
         self.world_frame = frames[1] if frames else None
         for name, stream in (("colour topic", self._colour), ("depth topic", self._depth)):
-            self.facts[name] = f"{stream.name} ({stream.encoding}, {len(stream.pictures)} messages)" if stream else "none"
+            self.facts[name] = (
+                f"{stream.name} ({stream.encoding}, {len(stream.pictures)} messages)" if stream else "none"
+            )
         self.facts["camera info"] = ", ".join(filter(None, self._info_topics.values())) or "none"
-        self.facts["depth units"] = f"{self._units.depth_scale or (1 if '32F' in self._depth.encoding else 1000):g} per metre"
+        self.facts["depth units"] = (
+            f"{self._units.depth_scale or (1 if '32F' in self._depth.encoding else 1000):g} per metre"
+        )
         self.facts["poses"] = f"{main.frame_id} in {frames[1]}, from {pose_topic or '/tf'}" if frames else "none"
-        self.problems += self.bag.problems + [f"{n} malformed messages on {name}" for name, n in index.malformed.items()]
+        self.problems += self.bag.problems + [
+            f"{n} malformed messages on {name}" for name, n in index.malformed.items()
+        ]
         if repeats := len(main.pictures) - len(self.pictures):
             self.problems.append(f"{repeats} images on {main.name} repeat an earlier stamp, and only the first is used")
 
@@ -65,7 +71,9 @@ class BagRecording(Recording):
 
     def _shot(self, picture: Picture) -> Shot:
         name, message = picture.topic.name, picture.topic.decode(self.bag.read(picture.place))
-        return Shot(name, frame_of(name, message), message, self._index.info_at(self._info_topics[name], picture.stamp_ns))
+        return Shot(
+            name, frame_of(name, message), message, self._index.info_at(self._info_topics[name], picture.stamp_ns)
+        )
 
 
 def _by_stamp(stream: Stream) -> list[Picture]:

@@ -18,7 +18,9 @@ def read_poses(path: Path, fields: tuple[str, str, str], metres_per_unit: float 
     try:
         content = loadmat(path, squeeze_me=True)
         scale = metres_per_unit or float(content["scale"]) / 1000
-        [structs] = (each for each in content.values() if fields[0] in (getattr(each, "dtype", np.dtype("f")).names or ()))
+        [structs] = (
+            each for each in content.values() if fields[0] in (getattr(each, "dtype", np.dtype("f")).names or ())
+        )
         poses = {}
         for name, rotation, shift in (tuple(row[field] for field in fields) for row in structs.ravel()):
             if np.size(rotation) == 9 and np.size(shift) == 3:

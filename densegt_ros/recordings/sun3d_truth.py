@@ -45,7 +45,9 @@ class Sun3dTruth:
         ids = {each.name: each.id for each in self.classes.classes}
         for target, names in read_yaml(path).items():
             if target not in self.classes.names:
-                raise DensegtError(f"{path}: `{target}` is not a class of nyu40; choose from: {', '.join(self.classes.names)}")
+                raise DensegtError(
+                    f"{path}: `{target}` is not a class of nyu40; choose from: {', '.join(self.classes.names)}"
+                )
             names = names.split(",") if isinstance(names, str) else names
             ids |= dict.fromkeys((_plain(str(name)) for name in names), self.classes.names.index(target) + 1)
         return ids

@@ -30,17 +30,25 @@ class LayoutScore:
         iou = overlap / (overlap.sum(1, keepdims=True) + overlap.sum(0) - overlap)
         pairs, both = linear_sum_assignment(-iou), (depth_m > 0) & (layout.depth_m > 0)
         edges = outlines(planes), outlines(layout.planes)
-        apart = [cv2.distanceTransform((~a).view(np.uint8), cv2.DIST_L2, 5)[b].mean() for a, b in (edges, edges[::-1]) if a.any() and b.any()]
+        apart = [
+            cv2.distanceTransform((~a).view(np.uint8), cv2.DIST_L2, 5)[b].mean()
+            for a, b in (edges, edges[::-1])
+            if a.any() and b.any()
+        ]
         squared = np.mean((depth_m - layout.depth_m)[both] ** 2) if both.any() else np.nan
         wrong = 1 - overlap[pairs].sum() / planes.size
-        self._frames.append((100 * iou[pairs].sum() / max(iou.shape), 100 * wrong, np.mean(apart) if apart else np.nan, squared**0.5))
+        self._frames.append(
+            (100 * iou[pairs].sum() / max(iou.shape), 100 * wrong, np.mean(apart) if apart else np.nan, squared**0.5)
+        )
         self._mark_seen(frame, true_pose, planes, depth_m)
 
     def _mark_seen(self, frame: Frame, pose: np.ndarray, planes: np.ndarray, depth_m: np.ndarray) -> None:
         measured = nearest_resize(frame.depth_m, frame.camera.size_wh)[::4, ::4]
         planes, depth_m = planes[::4, ::4].astype(int) - 1 - FIRST_WALL, depth_m[::4, ::4]
         bare = (planes >= 0) & (np.abs(measured - depth_m) < 0.15)
-        points = transformed(np.linalg.inv(self._truth.to_world) @ pose, frame.camera.rays[::4, ::4][bare] * depth_m[bare, None])
+        points = transformed(
+            np.linalg.inv(self._truth.to_world) @ pose, frame.camera.rays[::4, ::4][bare] * depth_m[bare, None]
+        )
         start, end = self._truth.walls[planes[bare]].transpose(1, 0, 2)
         share = np.sum((points[:, :2] - start) * (end - start), 1) / np.sum((end - start) ** 2, 1)
         self._seen[planes[bare], (share * _BINS).astype(int).clip(0, _BINS - 1)] = True
@@ -49,7 +57,9 @@ class LayoutScore:
         """The 3D measures cover the true walls of which a fifth of the length was seen, and the found walls that are not inferred."""
         columns = [column[~np.isnan(column)] for column in np.array(self._frames).T]
         names = ("iou", "pixel_error", "edge_error_px", "depth_rmse_m")
-        images = {name: float(column.mean()) if len(column) else None for name, column in zip(names, columns, strict=True)}
+        images = {
+            name: float(column.mean()) if len(column) else None for name, column in zip(names, columns, strict=True)
+        }
         true_walls = np.flatnonzero(self._seen.mean(1) >= MIN_SEEN)
         found_walls = np.array([k for k in range(len(room.walls)) if FIRST_WALL + k not in room.inferred], int)
         return {"frames": len(self._frames), **images, **compare_rooms(room, found_walls, self._truth, true_walls)}

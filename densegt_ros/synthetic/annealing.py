@@ -54,7 +54,11 @@ def overlap(place_a: np.ndarray, a: np.ndarray, place_b: np.ndarray, b: np.ndarr
 
 @kernel
 def collision(places: np.ndarray, shapes: np.ndarray, a: int, b: int) -> float:
-    if (shapes[a, GHOST] and shapes[b, GHOST]) or shapes[a, TOP] <= shapes[b, BOTTOM] or shapes[b, TOP] <= shapes[a, BOTTOM]:
+    if (
+        (shapes[a, GHOST] and shapes[b, GHOST])
+        or shapes[a, TOP] <= shapes[b, BOTTOM]
+        or shapes[b, TOP] <= shapes[a, BOTTOM]
+    ):
         return 0.0
     far = shapes[a, HALF_WIDTH] + shapes[a, HALF_DEPTH] + shapes[b, HALF_WIDTH] + shapes[b, HALF_DEPTH]
     if (places[a, 0] - places[b, 0]) ** 2 + (places[a, 1] - places[b, 1]) ** 2 > far * far:
@@ -68,7 +72,9 @@ def protrusion(place: np.ndarray, shape: np.ndarray, outline: np.ndarray) -> flo
     cosine, sine, total = np.cos(place[2]), np.sin(place[2]), 0.0
     for x in (-shape[HALF_WIDTH], shape[HALF_WIDTH]):
         for y in (-shape[HALF_DEPTH], shape[HALF_DEPTH]):
-            total -= min(nearest_edge(outline, place[0] + x * cosine - y * sine, place[1] + x * sine + y * cosine)[1], 0)
+            total -= min(
+                nearest_edge(outline, place[0] + x * cosine - y * sine, place[1] + x * sine + y * cosine)[1], 0
+            )
     for corner in outline:
         dx, dy = corner[0] - place[0], corner[1] - place[1]
         along, across = abs(dx * cosine + dy * sine), abs(dy * cosine - dx * sine)
@@ -104,7 +110,11 @@ def _relation_energy(places: np.ndarray, shapes: np.ndarray, relation: np.ndarra
     distance, direction = np.hypot(dx, dy) + 1e-6, np.arctan2(dy, dx)
     touching = max(distance + overlap(places[one], shapes[one], places[other], shapes[other]), 1e-3)
     farthest = touching + relation[MAX_GAP]
-    rho = (touching / distance) ** ALPHA if distance < touching else (distance / farthest) ** ALPHA * (distance > farthest)
+    rho = (
+        (touching / distance) ** ALPHA
+        if distance < touching
+        else (distance / farthest) ** ALPHA * (distance > farthest)
+    )
     angles = _wrapped(direction - places[one, 2] - relation[BEARING]) ** 2
     angles += _wrapped(places[other, 2] - places[one, 2] - relation[HEADING]) ** 2
     energy = weights.pair_distance * min(rho, 25) + weights.pair_angle * angles
@@ -119,7 +129,12 @@ def _relation_energy(places: np.ndarray, shapes: np.ndarray, relation: np.ndarra
 
 @kernel
 def _energy(
-    places: np.ndarray, shapes: np.ndarray, moving: np.ndarray, relations: np.ndarray, outline: np.ndarray, weights: Weights
+    places: np.ndarray,
+    shapes: np.ndarray,
+    moving: np.ndarray,
+    relations: np.ndarray,
+    outline: np.ndarray,
+    weights: Weights,
 ) -> float:
     """The terms of equation 2 that change when the `moving` objects move as one."""
     energy = 0.0

@@ -118,7 +118,11 @@ def _sweet_home_model(file: Path, model: str, rotation: np.ndarray, size: np.nda
 
     folder = PurePosixPath(model).parent
     with zipfile.ZipFile(file) as archive:
-        beside = {p.name: archive.read(str(p)) for p in map(PurePosixPath, archive.namelist()) if p.parent == folder and p.suffix}
+        beside = {
+            p.name: archive.read(str(p))
+            for p in map(PurePosixPath, archive.namelist())
+            if p.parent == folder and p.suffix
+        }
         mesh = join(part for _, part in read_parts(archive.read(model), ".obj", ZipResolver(beside)))
     upright = np.eye(4)
     upright[:3, :3] = rotation

@@ -16,7 +16,9 @@ from densegt_ros.synthetic.shell import wall_place
 from densegt_ros.wireframe.room import Room
 
 
-def decorate(room: Room, furniture: list[Item], programme: Programme, library: Library, random: Generator) -> list[Item]:
+def decorate(
+    room: Room, furniture: list[Item], programme: Programme, library: Library, random: Generator
+) -> list[Item]:
     items = [thing for host in furniture for thing in _rest_on(host, room, library, random)]
     for kind in random.choice(programme.hangings, random.integers(2, 7)):
         hung = _hang(library.draw(kind, random), room, random)

@@ -42,7 +42,10 @@ def bed(random: Generator, w: float, d: float, h: float) -> Mesh:
 
 def sofa(random: Generator, w: float, d: float, h: float) -> Mesh:
     cloth, arm, soft = fabric(random), random.uniform(0.12, 0.26), random.uniform(0.65, 0.85)
-    parts = [cushion((0, 0.02, 0.06), (w - 0.04, d - 0.04, 0.26), cloth, 0.9), *_legs(w - 0.2, d - 0.2, 0.1, 0.05, BLACK)]
+    parts = [
+        cushion((0, 0.02, 0.06), (w - 0.04, d - 0.04, 0.26), cloth, 0.9),
+        *_legs(w - 0.2, d - 0.2, 0.1, 0.05, BLACK),
+    ]
     parts.append(cushion((0, d / 2 - 0.1, 0.1), (w - 0.04, 0.2, h - 0.16), cloth, 0.85))
     arm_height = random.uniform(0.5, 0.62)
     parts += [cushion((side * (w - arm) / 2, 0, 0.06), (arm, d, arm_height), cloth, soft) for side in (-1, 1)]
@@ -120,7 +123,10 @@ def desk(random: Generator, w: float, d: float, h: float) -> Mesh:
     top = joinery(random)
     pedestal = _front(0.4, d - 0.04, h - 0.03, 3, 1, top)
     pedestal.vertices[:, 0] += w / 2 - 0.2
-    panels = [box((0.015 - w / 2, 0, 0), (0.03, d, h - 0.03), top), box((0, d / 2 - 0.03, 0.3), (w, 0.02, h - 0.33), top)]
+    panels = [
+        box((0.015 - w / 2, 0, 0), (0.03, d, h - 0.03), top),
+        box((0, d / 2 - 0.03, 0.3), (w, 0.02, h - 0.33), top),
+    ]
     return join([box((0, 0, h - 0.03), (w, d, 0.03), top), pedestal, *panels])
 
 

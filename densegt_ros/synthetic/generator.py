@@ -65,7 +65,9 @@ def _draw_groups(programme: Programme, brief: Brief, floor_m2: float, random: Ge
     for kind in [*programme.required, *extra][: brief.pieces]:
         group = Group([brief.library.draw(kind, random)])
         # One model of each kind, as chairs round a table match.
-        models = {each: brief.library.draw(each, random) for each in dict.fromkeys(row[0] for row in GROUPS.get(kind, []))}
+        models = {
+            each: brief.library.draw(each, random) for each in dict.fromkeys(row[0] for row in GROUPS.get(kind, []))
+        }
         for companion, *where in GROUPS.get(kind, []):
             if random.random() < chance(KINDS[companion].label, KINDS[kind].label):
                 group.add(models[companion], *where)
@@ -106,7 +108,11 @@ def vary(scene: Scene, library: Library, random: Generator) -> Scene:
         if item.kind in KINDS and not on_it:
             item = items[index] = replace(item, model=library.draw(item.kind, random).model.standing(item.size))
         for _ in range(8 if item.z < 0.05 and item.kind != "rug" else 0):
-            nudge = item.pose @ planar_pose(*random.normal(0, 0.12, 2), 0, random.normal(0, 0.08)) @ np.linalg.inv(item.pose)
+            nudge = (
+                item.pose
+                @ planar_pose(*random.normal(0, 0.12, 2), 0, random.normal(0, 0.08))
+                @ np.linalg.inv(item.pose)
+            )
             moved = {k: items[k].moved(nudge) for k in (index, *on_it)}
             still = [other for k, other in enumerate(items) if k not in moved and other.kind != "rug"]
             if all(_fits(each, still, scene.room) for each in moved.values()):

@@ -27,7 +27,9 @@ def read_parts(content: bytes, suffix: str, resolver: Any = None, by_name: bool 
     except Exception as error:  # The parsers raise whatever a damaged line happens to cause.
         raise BrokenMeshError(f"{type(error).__name__}: {error}") from error
     for _, mesh in parts:
-        if not np.isfinite(mesh.vertices).all() or not 0 <= mesh.triangles.min() <= mesh.triangles.max() < len(mesh.vertices):
+        if not np.isfinite(mesh.vertices).all() or not 0 <= mesh.triangles.min() <= mesh.triangles.max() < len(
+            mesh.vertices
+        ):
             raise BrokenMeshError("its faces name vertices that are missing or not finite")
     if not parts or max(mesh.size.max() for _, mesh in parts) == 0:
         raise BrokenMeshError("it has no surfaces")

@@ -27,7 +27,10 @@ PROGRAMMES = {
         ("picture", "whiteboard"),
     ),
     "kitchen": Programme(
-        "refrigerator", (3.6, 5.2), ("counter", "refrigerator", "stove"), ("counter", "table", "table", "wardrobe", "bin")
+        "refrigerator",
+        (3.6, 5.2),
+        ("counter", "refrigerator", "stove"),
+        ("counter", "table", "table", "wardrobe", "bin"),
     ),
     "living room": Programme(
         "sofa",

@@ -30,7 +30,9 @@ def books(random: Generator, w: float, d: float, h: float) -> Mesh:
     if h > 0.17:
         return join(row_of_books(random, -w / 2, w / 2, 0, 0, h))
     floors = np.linspace(0, h, 4)
-    return join(box((*random.uniform(-0.01, 0.01, 2), z), (w - 0.02, d - 0.02, h / 3), bright(random)) for z in floors[:3])
+    return join(
+        box((*random.uniform(-0.01, 0.01, 2), z), (w - 0.02, d - 0.02, h / 3), bright(random)) for z in floors[:3]
+    )
 
 
 def vessel(random: Generator, w: float, d: float, h: float) -> Mesh:

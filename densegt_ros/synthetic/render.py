@@ -33,14 +33,19 @@ class Renderer:
         self._lights = np.array([[x, y, scene.room.height_m - 0.6] for x, y in lamps], np.float32)
         self._noise = np.random.default_rng(0).random((32, 32, 32), np.float32)
         # A last row for the pixels that hit nothing, whose triangle is -1.
-        self.labels, self.instances = np.append(scene.mesh.labels, np.uint8(0)), np.append(scene.instances, np.uint16(0))
+        self.labels, self.instances = (
+            np.append(scene.mesh.labels, np.uint8(0)),
+            np.append(scene.instances, np.uint16(0)),
+        )
 
     def __call__(self, camera: Camera, pose: np.ndarray) -> Picture:
         depth_m, triangles = self.visible(camera, pose)
         mesh, lighting = self.scene.mesh, (self._lights, _openness(depth_m), self._noise)
         surfaces = self._normal_fields, mesh.colours, mesh.patterns
         rgb, facing = _shade(depth_m, triangles, camera.rays, pose.astype(np.float32), *surfaces, *lighting)
-        return Picture(cv2.GaussianBlur(rgb, (3, 3), 0.6), depth_m, self.labels[triangles], self.instances[triangles], facing)
+        return Picture(
+            cv2.GaussianBlur(rgb, (3, 3), 0.6), depth_m, self.labels[triangles], self.instances[triangles], facing
+        )
 
 
 def _normal_fields(mesh: Mesh) -> np.ndarray:
@@ -92,7 +97,9 @@ def _texture(pattern: int, noise: np.ndarray, x: float, y: float, z: float) -> f
     if pattern == Pattern.PLANKS:
         plank = int((y + 99) / 0.12)
         tone = noise[plank & 31, int(x / 1.3 + 99 + 0.37 * plank) & 31, 0]
-        return (0.7 if (y + 99) % 0.12 < 0.005 else 0.88 + 0.24 * tone) + 0.2 * _smooth_noise(noise, 3 * x, 50 * y, plank)
+        return (0.7 if (y + 99) % 0.12 < 0.005 else 0.88 + 0.24 * tone) + 0.2 * _smooth_noise(
+            noise, 3 * x, 50 * y, plank
+        )
     return 1 + 0.04 * _smooth_noise(noise, 12 * x, 12 * y, 12 * z)
 
 

@@ -25,7 +25,9 @@ def kinect(depth_m: np.ndarray, facing: np.ndarray, camera: Camera, random: Gene
     mean = cv2.blur(disparity, window) / np.maximum(cv2.blur(valid, window), np.float32(1e-6))
     agreeing = cv2.blur((np.abs(disparity - mean) < 8) * valid, window)
     steps = np.floor(disparity + draws[3] / 6 + 0.5)
-    return np.where((steps > 0) & (valid > 0) & (agreeing > 0.4), KINECT_DISPARITY / steps.clip(1), 0).astype(np.float32)
+    return np.where((steps > 0) & (valid > 0) & (agreeing > 0.4), KINECT_DISPARITY / steps.clip(1), 0).astype(
+        np.float32
+    )
 
 
 @kernel

@@ -26,7 +26,9 @@ def camera_pose(position: np.ndarray, heading: float, pitch_down: float, roll: f
 
 def _clearance(scene: Scene, below_m: float) -> tuple[np.ndarray, np.ndarray]:
     """A grid of points (rows, columns, 2), and their distance to a wall or to anything that rises past `below_m`."""
-    points = np.dstack(np.meshgrid(*(np.arange(low - CELL_M, high + 2 * CELL_M, CELL_M) for low, high in scene.inside.T)))
+    points = np.dstack(
+        np.meshgrid(*(np.arange(low - CELL_M, high + 2 * CELL_M, CELL_M) for low, high in scene.inside.T))
+    )
     flat = points.reshape(-1, 2)
     free = np.any([depth_inside(outline, flat) > 0.03 for outline in scene.room.outlines], axis=0)
     if len(scene.room.outlines) > 1:

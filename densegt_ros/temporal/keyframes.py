@@ -74,7 +74,9 @@ class Keyframes:
             return
         for keyframe in filter(None, (self._ready, self._pending)):
             landmark = keyframe.match.landmark
-            keyframe.match = Match(landmark, view, self._flow.refined(view, landmark.view, keyframe.match.followed(step)))
+            keyframe.match = Match(
+                landmark, view, self._flow.refined(view, landmark.view, keyframe.match.followed(step))
+            )
 
     def _gaps(self) -> tuple[float, float]:
         """The shares of the view that the keyframe does not cover, and that it covered but have changed."""

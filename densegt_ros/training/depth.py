@@ -62,7 +62,9 @@ def train_depth(folders: list[Path], output: Path, recipe: DepthRecipe) -> None:
     else:
         network.start_from_imagenet()
     network.to(device)
-    examples = [each for versions in map_ahead(_encode, enumerate(labelled_frames(folders, classes))) for each in versions]
+    examples = [
+        each for versions in map_ahead(_encode, enumerate(labelled_frames(folders, classes))) for each in versions
+    ]
     images, targets = (torch.from_numpy(np.stack(each)).to(device) for each in zip(*examples, strict=True))
     weights = class_weights(targets, len(classes), power=0.3)
 

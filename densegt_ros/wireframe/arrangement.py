@@ -47,7 +47,9 @@ def _split(cell: list[Side], a: float, b: float, c: float, line: int) -> list[li
         exits[starts] = crossing = (px + share * (qx - px), py + share * (qy - py))
         pieces[starts] += [side._replace(end=crossing), Side(crossing, crossing, line)]
         pieces[ends].append(side._replace(start=crossing))
-    return [[s._replace(end=exits[not front]) if s.line == line else s for s in piece] for front, piece in pieces.items()]
+    return [
+        [s._replace(end=exits[not front]) if s.line == line else s for s in piece] for front, piece in pieces.items()
+    ]
 
 
 def corners_of(sides: list[Side]) -> np.ndarray:
@@ -71,5 +73,7 @@ def outlines_of(cells: list[list[Side]]) -> list[list[Side]]:
             loop.append(leaving[loop[-1].end][0])
         turns = [side for before, side in zip(loop[-1:] + loop, loop, strict=False) if side.line != before.line]
         if len(turns) >= 3 and area(corners_of(turns)) > 0:
-            loops.append([side._replace(end=after.start) for side, after in zip(turns, turns[1:] + turns[:1], strict=True)])
+            loops.append(
+                [side._replace(end=after.start) for side, after in zip(turns, turns[1:] + turns[:1], strict=True)]
+            )
     return loops

@@ -31,7 +31,9 @@ class DriftCorrector:
             given = np.linalg.inv(best) @ pose
             pull = np.diag([3, 3, 3, 0.6, 0.6, 0.6])
             home = np.r_[cv2.Rodrigues(given[:3, :3])[0].ravel(), given[:3, 3]]
-            change = np.linalg.solve(slopes.T * weights @ slopes + pull, 0.1 * pull @ home - slopes.T @ (weights * gaps))
+            change = np.linalg.solve(
+                slopes.T * weights @ slopes + pull, 0.1 * pull @ home - slopes.T @ (weights * gaps)
+            )
             step = np.eye(4)
             step[:3, :3], step[:3, 3] = cv2.Rodrigues(change[:3])[0], change[3:]
             best = best @ step

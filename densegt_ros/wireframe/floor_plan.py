@@ -52,7 +52,9 @@ def close_room(survey: Survey) -> Room | None:
     if not outlines:
         return None
     planes = {FLOOR: not survey.floor_seen, CEILING: not survey.ceiling_seen} | dict(enumerate(inferred, FIRST_WALL))
-    room = Room(survey.to_world, survey.height_m, tuple(outlines), (), frozenset(k for k, unseen in planes.items() if unseen))
+    room = Room(
+        survey.to_world, survey.height_m, tuple(outlines), (), frozenset(k for k, unseen in planes.items() if unseen)
+    )
     return find_openings(room, survey, free)
 
 
@@ -64,7 +66,9 @@ def _is_solid(wall: Wall, free: FreeSpace) -> bool:
 
 def _stands_before(wall: Wall, walls: list[Wall]) -> bool:
     """A wardrobe's front: short of the top of a wall that runs on close behind it."""
-    behind = (each for each in walls if each.faces_like(wall) and 0.1 < each.distance(wall.points).mean() < FURNITURE_DEPTH_M)
+    behind = (
+        each for each in walls if each.faces_like(wall) and 0.1 < each.distance(wall.points).mean() < FURNITURE_DEPTH_M
+    )
     return any(each.overlaps(wall) and wall.top_m < each.top_m - 0.2 for each in behind)
 
 
@@ -76,7 +80,9 @@ class _Coverage:
         bins = np.rint(wall.points @ wall.direction / STEP_M).astype(int)
         reach = round(DOORWAY_M / STEP_M) | 1
         first = bins.min(initial=0) - reach
-        seen = ndimage.binary_closing(np.bincount(bins - first, minlength=bins.max(initial=0) + reach - first + 1), np.ones(reach))
+        seen = ndimage.binary_closing(
+            np.bincount(bins - first, minlength=bins.max(initial=0) + reach - first + 1), np.ones(reach)
+        )
         self._edges = (np.arange(len(seen) + 1) + first - 0.5) * STEP_M
         self._running = np.r_[0, np.cumsum(seen)] * STEP_M
 
@@ -112,7 +118,9 @@ def _guesses(walls: list[Wall], free: FreeSpace, cameras: np.ndarray) -> list[Wa
     return guesses
 
 
-def _indoor_cells(cells: list[list[Side]], lines: list[Wall], coverage: list[_Coverage], free: FreeSpace) -> list[list[Side]]:
+def _indoor_cells(
+    cells: list[list[Side]], lines: list[Wall], coverage: list[_Coverage], free: FreeSpace
+) -> list[list[Side]]:
     owners = {side[:2]: number for number, cell in enumerate(cells) for side in cell}
     graph = maxflow.GraphFloat()
     nodes = graph.add_nodes(len(cells))
@@ -145,7 +153,10 @@ def _without_slivers(loop: list[Side], lines: list[Wall]) -> list[Side]:
         if _length(side) >= MIN_WALL_M:
             break
         # Between parallel neighbours, the shorter of those goes too.
-        for left in ([before, after, *rest], *sorted(([before, *rest], [after, *rest]), key=lambda each: -_length(each[0]))):
+        for left in (
+            [before, after, *rest],
+            *sorted(([before, *rest], [after, *rest]), key=lambda each: -_length(each[0])),
+        ):
             if (joined := _joined(left, lines)) and abs(area(corners_of(joined)) - area(corners_of(loop))) < 1:
                 return _without_slivers(joined, lines)
     return loop
@@ -160,12 +171,16 @@ def _joined(loop: list[Side], lines: list[Wall]) -> list[Side] | None:
         if before.end == side.start:
             corners.append(side.start)
         elif abs(np.linalg.det(normals)) > 0.3:
-            corners.append(tuple(np.linalg.solve(normals, [-lines[each.line].offset for each in (before, side)]).tolist()))
+            corners.append(
+                tuple(np.linalg.solve(normals, [-lines[each.line].offset for each in (before, side)]).tolist())
+            )
         else:
             return None
     if len(corners) < 3 or crosses_itself(np.array(corners)):
         return None
-    return [Side(start, end, side.line) for side, start, end in zip(loop, corners, corners[1:] + corners[:1], strict=True)]
+    return [
+        Side(start, end, side.line) for side, start, end in zip(loop, corners, corners[1:] + corners[:1], strict=True)
+    ]
 
 
 def _length(side: Side) -> float:

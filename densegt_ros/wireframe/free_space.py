@@ -25,7 +25,9 @@ class FreeSpace:
         return np.rint((points - self.low) / self._cell_m * 2**_SUBPIXEL_BITS).astype(np.int32)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
-        column, row = np.rint((points - self.low) / self._cell_m).astype(int).clip(0, np.array(self._free.shape[::-1]) - 1).T
+        column, row = (
+            np.rint((points - self.low) / self._cell_m).astype(int).clip(0, np.array(self._free.shape[::-1]) - 1).T
+        )
         return np.asarray(self._free[row, column], bool)
 
     def area_in(self, convex: np.ndarray) -> float:
@@ -35,5 +37,7 @@ class FreeSpace:
         if not window.any():
             return 0.0
         mask = np.zeros_like(window)
-        cv2.fillConvexPoly(mask, (corners - np.array([left, top]) * 2**_SUBPIXEL_BITS).astype(np.int32), (1,), shift=_SUBPIXEL_BITS)
+        cv2.fillConvexPoly(
+            mask, (corners - np.array([left, top]) * 2**_SUBPIXEL_BITS).astype(np.int32), (1,), shift=_SUBPIXEL_BITS
+        )
         return float(np.count_nonzero(mask & window) * self._cell_m**2)

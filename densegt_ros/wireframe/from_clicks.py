@@ -59,7 +59,10 @@ def survey_clicks(
         ceiling = None if ceiling is not None and ceiling < 1.9 else ceiling
     edges = [[line for line in level if z is not None and abs(line.middle[2] - z) < LEVEL_M] for z in (floor, ceiling)]
     junctures = [np.median([each.middle[:2] for each in group], 0) for group in _groups(uprights, _stand_together)]
-    sights = [transformed(np.linalg.inv(to_world) @ pose, sight(view, pose[:3, :3].T @ to_world[:3, 2]))[:, :2] for view, pose in posed]
+    sights = [
+        transformed(np.linalg.inv(to_world) @ pose, sight(view, pose[:3, :3].T @ to_world[:3, 2]))[:, :2]
+        for view, pose in posed
+    ]
 
     # Floor and ceiling are associated apart, first by direction and then by distance.
     groups = [group for each in edges for alike in _groups(each, _run_alike) for group in _groups(alike, _lie_together)]
@@ -77,7 +80,15 @@ def survey_clicks(
     ]
     walls += [] if automatic else _between_junctures(junctures, walls, sights)
     lowest, highest = (pick([pick(line.points[:, 2]) for line in lines]) for pick in (min, max))
-    ground = floor if floor is not None else 0.0 if automatic else lowest if ceiling is None else min(lowest, ceiling - USUAL_HEIGHT_M)
+    ground = (
+        floor
+        if floor is not None
+        else 0.0
+        if automatic
+        else lowest
+        if ceiling is None
+        else min(lowest, ceiling - USUAL_HEIGHT_M)
+    )
     height_m = max(highest - ground, USUAL_HEIGHT_M) if ceiling is None else ceiling - ground
     raised = np.eye(4)
     raised[2, 3] = ground
@@ -89,13 +100,17 @@ def corrected(automatic: Survey, clicked: Survey) -> Survey:
     walls = list(automatic.walls)
     strongest = max((wall.strength for wall in walls), default=1)
     for wall in clicked.walls:
-        rivals = [w for w in walls if w.faces_like(wall) and -0.5 < wall.distance(w.points).mean() < 1 and w.overlaps(wall)]
+        rivals = [
+            w for w in walls if w.faces_like(wall) and -0.5 < wall.distance(w.points).mean() < 1 and w.overlaps(wall)
+        ]
         confirmed = [each for each in rivals if abs(each.distance(wall.points).mean()) < 0.1]
         walls = [each for each in walls if each not in rivals]
         walls.append(confirmed[0].absorbing(wall) if confirmed else replace(wall, strength=strongest))
     floor_seen = automatic.floor_seen or clicked.floor_seen
     rise = float((clicked.to_world - automatic.to_world)[:3, 3] @ automatic.to_world[:3, 2])
-    overruled = clicked.ceiling_seen and (not automatic.ceiling_seen or abs(clicked.height_m + rise - automatic.height_m) > 0.1)
+    overruled = clicked.ceiling_seen and (
+        not automatic.ceiling_seen or abs(clicked.height_m + rise - automatic.height_m) > 0.1
+    )
     height_m = clicked.height_m if overruled else automatic.height_m - rise
     ceiling_seen, sights = automatic.ceiling_seen or overruled, automatic.sights + clicked.sights
     return Survey(clicked.to_world, height_m, floor_seen, ceiling_seen, walls, sights, automatic.marks)
@@ -108,8 +123,13 @@ def _lift_all(keyframes: list[tuple[Frame, list[list[float]]]]) -> tuple[list[_L
             notes.append(f"frame {frame.stem} has no pose, so its lines are ignored; click them on another frame")
             continue
         segments = np.array(rows)
-        for number, (segment, reach) in enumerate(zip(segments, extended(segments, frame.camera.size_wh), strict=True), 1):
-            name, inside = f"line {number} of frame {frame.stem}", np.abs(segment / (frame.camera.size_wh * 2) - 0.5) < 0.52
+        for number, (segment, reach) in enumerate(
+            zip(segments, extended(segments, frame.camera.size_wh), strict=True), 1
+        ):
+            name, inside = (
+                f"line {number} of frame {frame.stem}",
+                np.abs(segment / (frame.camera.size_wh * 2) - 0.5) < 0.52,
+            )
             if not inside.all() or np.linalg.norm(segment[2:] - segment[:2]) < MIN_LENGTH_PX:
                 notes.append(f"{name} is too short or leaves the image, and is ignored; click both its ends again")
             elif lifted := lift(frame, segment, reach, np.random.default_rng(0)):
@@ -143,7 +163,9 @@ def _height(lines: list[_Line], outwards: int) -> float | None:
 
 def _groups(items: list, linked: Callable[..., bool]) -> list[list]:
     """Connected components."""
-    count, group = connected_components(np.reshape([linked(a, b) for a in items for b in items], (len(items),) * 2), directed=False)
+    count, group = connected_components(
+        np.reshape([linked(a, b) for a in items for b in items], (len(items),) * 2), directed=False
+    )
     return [[item for item, its in zip(items, group, strict=True) if its == number] for number in range(count)]
 
 
@@ -175,7 +197,10 @@ def _fit_wall(lines: list[_Line], junctures: list[np.ndarray]) -> Wall:
     on_it = np.reshape([each for each in junctures if abs(wall.distance(each)) < 0.1], (-1, 2))
     start, end = wall.span
     along = on_it @ wall.direction
-    bounds = [pick(along[side], default=own) for pick, side, own in ((max, along < start + 0.2, start), (min, along > end - 0.2, end))]
+    bounds = [
+        pick(along[side], default=own)
+        for pick, side, own in ((max, along < start + 0.2, start), (min, along > end - 0.2, end))
+    ]
     at_bounds = on_it[np.isin(along, bounds)]
     wall = Wall.fitted(np.vstack([inliers, at_bounds.repeat(15, 0)]), lines[0].camera[:2], len(inliers))
     start, end = wall.span
@@ -198,7 +223,9 @@ def _between_junctures(junctures: list[np.ndarray], walls: list[Wall], sights: l
     found, ends = [], np.vstack([sight[1:] for sight in sights])
     cameras = np.vstack([np.repeat(sight[:1], len(sight) - 1, 0) for sight in sights])
     for a, b in combinations(junctures, 2):
-        if np.linalg.norm(a - b) > 0.4 and not any(np.abs(wall.distance(np.array([a, b]))).max() < 0.25 for wall in walls):
+        if np.linalg.norm(a - b) > 0.4 and not any(
+            np.abs(wall.distance(np.array([a, b]))).max() < 0.25 for wall in walls
+        ):
             points = np.linspace(a, b, int(np.linalg.norm(a - b) / STEP_M) + 2)
             on_it = np.linalg.norm(ends[:, None] - points[2:-2], axis=2).min(1, initial=9) < 0.12
             if on_it.sum() >= 4:

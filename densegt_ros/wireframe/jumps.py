@@ -54,4 +54,6 @@ def _differ(one: np.ndarray, other: np.ndarray) -> bool:
 def _agreement(view: View, earlier: View, step: np.ndarray) -> float:
     seen = earlier.camera.reproject(view.camera, view.depth_m, step)
     there = cv2.remap(earlier.depth_m, np.nan_to_num(seen[..., :2], nan=-9), np.empty(0), cv2.INTER_NEAREST)
-    return float(np.sum((there > 0) & (np.abs(there - seen[..., 2]) < 0.03 + 0.015 * there)) / max(np.sum(there > 0), 300))
+    return float(
+        np.sum((there > 0) & (np.abs(there - seen[..., 2]) < 0.03 + 0.015 * there)) / max(np.sum(there > 0), 300)
+    )

@@ -64,7 +64,9 @@ def lift(frame: Frame, segment: np.ndarray, reach: np.ndarray, random: np.random
 
 def _rays_at(frame: Frame, pixels: np.ndarray) -> np.ndarray:
     at = pixels[None].astype(np.float32)
-    return cv2.remap(frame.camera.rays, at, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0].astype(float)
+    return cv2.remap(frame.camera.rays, at, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0].astype(
+        float
+    )
 
 
 def _depth_at(frame: Frame, pixels: np.ndarray) -> np.ndarray:

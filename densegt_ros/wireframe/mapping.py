@@ -66,7 +66,9 @@ class Cells:
 
     def add(self, points: np.ndarray) -> None:
         keys, first = np.unique(np.floor(points / STEP_M).astype(np.int64) @ (1 << 42, 1 << 21, 1), return_index=True)
-        self._points.update((k, points[i].copy()) for k, i in zip(keys.tolist(), first, strict=True) if k not in self._points)
+        self._points.update(
+            (k, points[i].copy()) for k, i in zip(keys.tolist(), first, strict=True) if k not in self._points
+        )
 
     @property
     def points(self) -> np.ndarray:
@@ -158,7 +160,9 @@ class Mapper:
         self._up_votes += 1000 * room.to_world[:3, 2]
         for index, outline in enumerate(room.outlines):
             inner = spots[depth_inside(outline, spots).argmax()]
-            self._sights[(index,)] = transformed(room.to_world, np.pad(np.vstack([inner, outline, outline[:1]]), ((0, 0), (0, 1))))
+            self._sights[(index,)] = transformed(
+                room.to_world, np.pad(np.vstack([inner, outline, outline[:1]]), ((0, 0), (0, 1)))
+            )
 
     def _surface_for(self, normal: np.ndarray, centre: np.ndarray) -> _Surface:
         alike = [each for each in self._surfaces if each.normal @ normal > np.cos(np.radians(10))]
@@ -170,12 +174,16 @@ class Mapper:
     def survey(self) -> Survey | None:
         """In the poses' present world; None until a wall has been seen."""
         upright = [each for each in self._surfaces if each.is_mostly(Role.WALL, Role.HANGING, Role.DOOR, Role.WINDOW)]
-        floors, ceilings = ([each for each in self._surfaces if each.is_mostly(role)] for role in (Role.FLOOR, Role.CEILING))
+        floors, ceilings = (
+            [each for each in self._surfaces if each.is_mostly(role)] for role in (Role.FLOOR, Role.CEILING)
+        )
         if not upright:
             return None
         bounds = upright + floors + ceilings
         weights = np.array([each.moments[3, 3] for each in bounds])
-        up = refine_up(self._up_votes / np.linalg.norm(self._up_votes), np.array([each.normal for each in bounds]), weights)
+        up = refine_up(
+            self._up_votes / np.linalg.norm(self._up_votes), np.array([each.normal for each in bounds]), weights
+        )
         floor, ceiling = _level(floors, up, 1), _level(ceilings, up, -1)
         heights = np.concatenate([each.cells.points @ up for each in upright])
         to_map = plan_axes(up, heights.min() if floor is None else floor)
@@ -201,10 +209,16 @@ def _wall(surface: _Surface, to_plan: np.ndarray) -> Wall | None:
     normal /= np.linalg.norm(normal)
     line = Wall(normal, -normal @ transformed(to_plan, surface.centre)[:2])
     # A wall's plane runs on through other things. Only where it stands to some height is it the wall.
-    cells, first = np.unique(np.floor(np.c_[points[:, :2] @ line.direction, points[:, 2]] / STEP_M), axis=0, return_index=True)
+    cells, first = np.unique(
+        np.floor(np.c_[points[:, :2] @ line.direction, points[:, 2]] / STEP_M), axis=0, return_index=True
+    )
     _, column, heights = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
     points = points[first[heights[column] >= MIN_COLUMN]]
-    if len(points) * STEP_M**2 < MIN_WALL_M2 or points[:, 2].max() < MIN_WALL_TOP_M or (heights >= MIN_COLUMN).sum() < 3:
+    if (
+        len(points) * STEP_M**2 < MIN_WALL_M2
+        or points[:, 2].max() < MIN_WALL_TOP_M
+        or (heights >= MIN_COLUMN).sum() < 3
+    ):
         return None
     # Its strength is how much bare wall it shows, in cells.
     bare = surface.votes[Role.WALL] / surface.votes.sum() + 0.05

@@ -26,12 +26,18 @@ def find_openings(room: Room, survey: Survey, free: FreeSpace) -> Room:
         along = np.arange(0, length, STEP_M / 2)
         through = along[np.all([free.holds(wall.at(origin + along, out)) for out in (0.1, 0, -0.1, -0.25)], axis=0)]
         # Free space is trimmed by 10 cm all round, which the doorway gets back.
-        spans = [("door", a - 0.1, b + 0.1, 0.0, DOOR_HEIGHT_M) for a, b, *_ in _patches(np.c_[through, through * 0], 0.35, 0)]
+        spans = [
+            ("door", a - 0.1, b + 0.1, 0.0, DOOR_HEIGHT_M)
+            for a, b, *_ in _patches(np.c_[through, through * 0], 0.35, 0)
+        ]
         for kind, points in survey.marks.items():
             near = points[np.abs(wall.distance(points[:, :2])) < 0.3]
             on_wall = np.c_[near[:, :2] @ wall.direction - origin, near[:, 2]]
             on_wall = on_wall[(on_wall[:, 0] > 0) & (on_wall[:, 0] < length) & (np.abs(on_wall[:, 1]) < room.height_m)]
-            spans += [(kind, a, b, low * (kind != "door"), high) for a, b, low, high in _patches(on_wall, MIN_SIDE_M, MIN_SIDE_M)]
+            spans += [
+                (kind, a, b, low * (kind != "door"), high)
+                for a, b, low, high in _patches(on_wall, MIN_SIDE_M, MIN_SIDE_M)
+            ]
         for kind, a, b, low, high in spans:
             if not any(o.wall == number and o.start_m < b and a < o.end_m for o in openings):
                 sizes = max(a, 0), min(b, length), max(low, 0), min(high, room.height_m)

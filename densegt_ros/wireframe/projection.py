@@ -7,8 +7,8 @@ import numpy as np
 
 from densegt_ros.camera import Camera
 from densegt_ros.frame import Frame
-from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.holes import fill_holes
+from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
@@ -38,7 +38,12 @@ def project_room(room: Room, frame: Frame, pose: np.ndarray) -> FrameLayout:
     description = {
         "pose": pose.round(6).tolist(),
         "planes": [
-            {"id": k + 1, "kind": room.plane_kind(k), "equation": in_camera[k].round(5).tolist(), "inferred": k in room.inferred}
+            {
+                "id": k + 1,
+                "kind": room.plane_kind(k),
+                "equation": in_camera[k].round(5).tolist(),
+                "inferred": k in room.inferred,
+            }
             for k in shown
         ],
         **project_lines(room, frame, pose, depth_m),
@@ -53,22 +58,32 @@ def project_lines(room: Room, frame: Frame, pose: np.ndarray, layout_depth_m: np
     for edge, (start, end) in enumerate(corners[room.edges]):
         if max(start[2], end[2]) <= 0:
             continue
-        pixels, state = _states(np.linspace(start, end, int(np.linalg.norm(end - start) / SAMPLE_M) + 2), frame.camera, depths_m)
+        pixels, state = _states(
+            np.linspace(start, end, int(np.linalg.norm(end - start) / SAMPLE_M) + 2), frame.camera, depths_m
+        )
         starts = np.flatnonzero(np.diff(state, prepend=-1))
         for first, after in zip(starts, [*starts[1:], len(state)], strict=True):
             last = after if after < len(state) and state[after] else after - 1
             if state[first] and last > first:
                 # A lens bends a straight edge, so the points between its ends are kept too.
                 points = pixels[first : last + 1] if frame.camera.distortion else pixels[[first, last]]
-                kind, inferred = ("floor", "ceiling", "upright")[edge // len(room.walls)], bool(room.edge_inferred[edge])
+                kind, inferred = (
+                    ("floor", "ceiling", "upright")[edge // len(room.walls)],
+                    bool(room.edge_inferred[edge]),
+                )
                 flags = {"visible": bool(state[first] == 2), "inferred": inferred}
                 lines.append({"edge": edge, "kind": kind, "points": points.round(1).tolist(), **flags})
     pixels, state = _states(corners, frame.camera, depths_m)
-    shown = [{"corner": k, "point": pixels[k].round(1).tolist(), "visible": bool(state[k] == 2)} for k in np.flatnonzero(state).tolist()]
+    shown = [
+        {"corner": k, "point": pixels[k].round(1).tolist(), "visible": bool(state[k] == 2)}
+        for k in np.flatnonzero(state).tolist()
+    ]
     return {"lines": lines, "corners": shown}
 
 
-def _states(points: np.ndarray, camera: Camera, depths_m: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _states(
+    points: np.ndarray, camera: Camera, depths_m: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """Pixels, and for each: 0 out of the image or behind a wall, 1 behind furniture, 2 in plain sight."""
     pixels = camera.project(points).astype(float)
     shares = (pixels + 0.5) / camera.size_wh
@@ -92,7 +107,10 @@ def _cast(rays: np.ndarray, to_plan: np.ndarray, walls: np.ndarray, height_m: fl
         mask = planes[row]
         for column in range(columns):
             u, v = rays[row, column, 0], rays[row, column, 1]
-            dx[column], dy[column] = turn[0, 0] * u + turn[0, 1] * v + turn[0, 2], turn[1, 0] * u + turn[1, 1] * v + turn[1, 2]
+            dx[column], dy[column] = (
+                turn[0, 0] * u + turn[0, 1] * v + turn[0, 2],
+                turn[1, 0] * u + turn[1, 1] * v + turn[1, 2],
+            )
             rise = turn[2, 0] * u + turn[2, 1] * v + turn[2, 2]
             nearness[column], mask[column] = max(rise * below, rise * above), 1 + (CEILING if rise > 0 else FLOOR)
         for wall in range(len(walls)):
@@ -107,5 +125,8 @@ def _cast(rays: np.ndarray, to_plan: np.ndarray, walls: np.ndarray, height_m: fl
                 nearness[column], mask[column] = near if hit else nearness[column], number if hit else mask[column]
         for column in range(columns):
             reachable = nearness[column] > 0.016
-            depth_m[row, column], mask[column] = 1 / nearness[column] if reachable else 0, mask[column] if reachable else 0
+            depth_m[row, column], mask[column] = (
+                1 / nearness[column] if reachable else 0,
+                mask[column] if reachable else 0,
+            )
     return planes, depth_m

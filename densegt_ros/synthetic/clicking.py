@@ -1,0 +1,25 @@
+"""A simulated person, clicking a generated room's edges."""
+
+import numpy as np
+
+from densegt_ros.frame import Frame
+from densegt_ros.wireframe.projection import project_room
+from densegt_ros.wireframe.room import Room
+
+# In a 640-pixel image.
+MIN_LENGTH_PX = 30
+
+
+def simulate_clicks(
+    room: Room, frame: Frame, true_pose: np.ndarray, random: np.random.Generator, noise_px: float = 2
+) -> list[list[float]]:
+    """For each edge, the ends of its longest stretch that furniture does not hide."""
+    longest: dict[int, np.ndarray] = {}
+    lines = project_room(room, frame, true_pose).description["lines"]
+    for line in sorted(lines, key=lambda line: float(np.linalg.norm(np.diff(line["points"], axis=0)))):
+        ends = np.array(line["points"])
+        if line["visible"] and np.linalg.norm(ends[1] - ends[0]) > MIN_LENGTH_PX * frame.camera.width / 640:
+            longest[line["edge"]] = (ends + random.normal(0, noise_px, (2, 2))).clip(
+                0, np.subtract(frame.camera.size_wh, 1)
+            )
+    return [ends.ravel().tolist() for ends in longest.values()]

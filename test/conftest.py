@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def room_folder(tmp_path_factory):
+    """A generated L-shaped bedroom, seen all the way round in 72 small frames."""
+    from densegt_ros.jobs.synth import Order, synthesise
+
+    order = Order(frames=72, seed=5, speed=4.5, width=320, drift=1, renderer="z-buffer")
+    return synthesise(tmp_path_factory.mktemp("rooms") / "out", order)[0]
+
+
+@pytest.fixture(scope="session")
+def video_folder(tmp_path_factory):
+    """Twelve smooth frames of a generated living room."""
+    from densegt_ros.jobs.synth import Order, synthesise
+
+    order = Order(frames=12, seed=8, width=320, renderer="z-buffer")
+    return synthesise(tmp_path_factory.mktemp("video") / "out", order)[0]
+
+
+@pytest.fixture(scope="session")
+def video(video_folder):
+    from densegt_ros import open_recording
+
+    return list(open_recording(video_folder))
+
+
+@pytest.fixture(scope="session")
+def _fast():
+    from densegt_ros import Labeler
+
+    return Labeler()
+
+
+@pytest.fixture
+def labeler(_fast):
+    _fast.reset()
+    return _fast
+
+
+@pytest.fixture(scope="session")
+def room_run(room_folder, tmp_path_factory, _fast):
+    """The bedroom, labelled and with its wireframe. Copy it before changing it."""
+    from densegt_ros import open_recording
+    from densegt_ros.jobs.label import label_recording
+    from densegt_ros.jobs.wireframe import wireframe_recording
+
+    recording, folder = open_recording(room_folder), tmp_path_factory.mktemp("runs") / "bedroom"
+    label_recording(recording, folder, _fast)
+    return wireframe_recording(recording, folder)

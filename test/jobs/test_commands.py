@@ -1,0 +1,140 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from helpers import copy_of, densegt, refuses
+
+from densegt_ros import open_recording
+from densegt_ros.classes import load_classes
+from densegt_ros.jobs.bench import there_and_back
+from densegt_ros.outputs.run_folder import RunFolder
+from densegt_ros.scoring.confusion import Confusion
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.png")}
+
+
+@pytest.fixture(scope="module")
+def run(video_folder, tmp_path_factory):
+    status, output = densegt("label", video_folder, "-o", folder := tmp_path_factory.mktemp("label") / "run")
+    assert status == 0 and "12 synthetic frames" in output
+    return RunFolder(folder)
+
+
+def test_the_run_folder_is_whole_and_a_second_run_is_identical(run, video_folder, tmp_path):
+    assert (
+        run.record["complete"] and run.record["version"] == 1 and run.classes.classes == load_classes("nyu13").classes
+    )
+    for kind in ("labels", "confidence"):
+        image = cv2.imread(str(run.file(kind, "000011")), cv2.IMREAD_UNCHANGED)
+        assert (image.shape, image.dtype) == ((240, 320), np.uint8)
+    report = (run.path / "report.html").read_text()
+    assert "synthetic" in report and "second unary" in report and "http" not in report.replace("http-equiv", "")
+    densegt("label", video_folder, "-o", tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(run.path)
+
+
+def test_corrupt_frames_are_skipped_counted_and_named(video_folder, tmp_path):
+    folder = copy_of(video_folder, tmp_path / "<b>in")
+    (folder / "rgb/000000.jpg").write_bytes((folder / "rgb/000000.jpg").read_bytes()[:3000])
+    (folder / "depth/000005.png").write_bytes(b"")
+    (folder / "depth/000007.png").unlink()
+    (tmp_path / "c.yaml").write_text("classes: {'<script>alert(1)</script>': [wall]}")
+    status, output = densegt("label", folder, "-o", tmp_path / "run", "--classes", tmp_path / "c.yaml")
+    assert status == 0 and "Labelled 9" in output and "skipped 3" in output and "000005.png" in output
+    assert list(RunFolder(tmp_path / "run").record["skipped"]) == ["000000", "000005", "000007"]
+    report = (tmp_path / "run/report.html").read_text()
+    assert (
+        "<script>" not in report and "<b>" not in report and "&lt;script&gt;" in report and str(tmp_path) not in report
+    )
+
+
+def test_nothing_else_is_ever_overwritten(run, video_folder, room_folder, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(run.path)
+    for arguments, cause in [
+        ((video_folder, "-o", tmp_path), "never overwritten"),
+        ((video_folder, "-o", tmp_path / "notes.txt"), "never overwritten"),
+        ((video_folder, "-o", video_folder), "never overwritten"),
+        ((room_folder, "-o", run.path), "another recording"),
+        ((video_folder, "-o", run.path, "--classes", "nyu40"), "other settings"),
+    ]:
+        status, output = densegt("label", *arguments)
+        assert status == 1 and cause in output
+    assert [each.name for each in tmp_path.iterdir()] == ["notes.txt"] and contents(run.path) == before
+
+
+def test_a_second_writer_is_refused(run, video_folder):
+    recording = open_recording(video_folder)
+    with RunFolder.writing(run.path, recording), refuses("another densegt"), RunFolder.writing(run.path, recording):
+        pass
+
+
+def test_an_interrupted_run_is_finished_even_if_its_input_has_moved(run, video_folder, tmp_path):
+    folder = copy_of(run.path, tmp_path / "run")
+    for stem in ("000009", "000010", "000011"):
+        (folder / f"labels/{stem}.png").unlink()
+    kept = (folder / "labels/000003.png").stat().st_ino
+    assert densegt("label", copy_of(video_folder, tmp_path / "moved"), "-o", folder)[0] == 0
+    assert contents(folder) == contents(run.path) and (folder / "labels/000003.png").stat().st_ino == kept
+    assert RunFolder(folder).open_input().path == tmp_path / "moved"
+
+
+def test_several_inputs_get_a_folder_each_and_a_bad_one_stops_no_other(video_folder, tmp_path):
+    inputs = [tmp_path / "missing", *(copy_of(video_folder, tmp_path / name / "walk") for name in "ab")]
+    status, output = densegt("label", *inputs, "-o", tmp_path / "out")
+    assert status == 1 and "missing" in output
+    assert sorted(each.name for each in (tmp_path / "out").iterdir()) == ["a-walk", "b-walk"]
+
+
+def test_scores_follow_the_protocol():
+    confusion = Confusion(load_classes("sun3d9"))
+    confusion.add(np.array([[1, 1, 1, 2, 0]], np.uint8), np.array([[1, 0, 2, 2, 3]], np.uint8))
+    summary = confusion.summary()
+    assert list(summary["classes"]) == ["bed", "ceiling"]
+    assert [summary[key] for key in ("pixel_accuracy", "mean_accuracy", "mean_iou")] == pytest.approx(
+        [50, 200 / 3, 250 / 6]
+    )
+
+
+def test_evaluate_reads_truth_in_any_class_set(run, video_folder, tmp_path):
+    status, output = densegt("evaluate", run.path, video_folder)
+    assert status == 0 and "nyu40" in output and (run.path / "confusion.png").exists()
+    (run.path / "confusion.png").unlink()
+    assert json.loads((run.path / "evaluation.json").read_text())["pooled"]["pixel_accuracy"] > 80
+    shutil.copytree(run.path / "labels", tmp_path / "truth")
+    densegt("evaluate", copy := copy_of(run.path, tmp_path / "run"), tmp_path / "truth", "--truth-classes", "nyu13")
+    assert json.loads((copy / "evaluation.json").read_text())["pooled"]["mean_iou"] == 100
+
+
+def test_a_folder_with_no_colour_is_labelled_by_the_depth_preset(video_folder, tmp_path):
+    shutil.rmtree(copy_of(video_folder, tmp_path / "dark") / "rgb")
+    assert "--preset depth" in densegt("label", tmp_path / "dark", "-o", tmp_path / "run")[1]
+    assert densegt("label", tmp_path / "dark", "-o", tmp_path / "run", "--preset", "depth", "--bag")[0] == 0
+    assert open_recording(tmp_path / "run/bag")[3].rgb is None
+
+
+def test_inspect_describes_a_recording(video_folder):
+    status, output = densegt("inspect", video_folder)
+    assert status == 0 and all(
+        words in output for words in ("320x240", "12 of 12 frames", "11 follow by pose", "none found")
+    )
+
+
+def test_the_benchmarks_video_goes_there_and_back(video_folder, video, tmp_path):
+    there_and_back(open_recording(video_folder), 25, tmp_path / "long")
+    recording = open_recording(tmp_path / "long")
+    assert len(recording) == 25 and (recording[13].depth_m == video[9].depth_m).all()
+    assert recording[13].pose == pytest.approx(video[9].pose, abs=1e-6)
+
+
+def test_a_mistake_exits_with_no_traceback(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "densegt_ros", "inspect", tmp_path / "[red]x"], capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "[red]x: no such file" in done.stderr and "Traceback" not in done.stderr
