@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 
@@ -13,7 +14,7 @@ from densegt_ros.errors import DensegtError
 from densegt_ros.evidence.layout import LayoutScores
 from densegt_ros.evidence.observer import Evidence, Observer
 from densegt_ros.frame import Frame, Labelled
-from densegt_ros.geometry.gravity import UpTracker
+from densegt_ros.geometry.gravity import CAMERA_UP, UpTracker
 from densegt_ros.geometry.layout import Layout, find_layout
 from densegt_ros.geometry.planes import Planes, fit_planes
 from densegt_ros.geometry.view import View
@@ -117,6 +118,11 @@ class Labeler:
         return Labelled(measured.frame, labels, sureness, keyframe, instances)
 
     def _observe(self, measured: _Measured, layout: Layout) -> Evidence:
-        evidence = self._observer(measured.view, measured.fine, measured.superpixels, layout)
+        observe = partial(self._observer, measured.view, measured.fine, measured.superpixels)
+        evidence = observe(layout)
+        if self._up.doubts(layout.up):
+            unturned = observe(find_layout(measured.view, measured.planes, CAMERA_UP))
+            self._up.vote(evidence.sureness > unturned.sureness)
+            evidence = max(unturned, evidence, key=lambda each: each.sureness)
         self._up.observe(measured.frame, measured.planes, self._channels.floor_share(evidence.scores))
         return evidence

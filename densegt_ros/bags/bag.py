@@ -64,7 +64,7 @@ class Bag:
 
 
 def _plain(data: bytes | memoryview) -> bytes | memoryview:
-    """Undo rosbag2's compression of single messages. A CDR message starts with a zero, so the two cannot be mixed up."""
+    """Undo rosbag2's compression of single messages. CDR starts with a zero, so the two are never mixed up."""
     if data[:4] != zstandard.FRAME_HEADER:
         return data
     try:

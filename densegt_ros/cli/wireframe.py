@@ -25,7 +25,8 @@ def wireframe(
 
     recording = open_recording(path, read_options_from(reading))
     run = wireframe_recording(recording, output, clicks, automatic)
-    assert (room := run.room)
+    room = run.room
+    assert room
     print_warnings(run.record["wireframe"]["notes"], recording.skipped)
     kinds = Counter(map(room.plane_kind, sorted(room.inferred)))
     inferred = [f"{count} walls" if count > 1 else kind for kind, count in kinds.items()]

@@ -25,6 +25,10 @@ class Evidence:
     scores: np.ndarray
     instances: Instances | None = None
 
+    @property
+    def sureness(self) -> float:
+        return float(self.scores[::4, ::4].max(2).mean())
+
 
 class Observer:
     def __init__(self, settings: Settings, classes: ClassSet) -> None:

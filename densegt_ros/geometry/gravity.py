@@ -5,6 +5,7 @@ import numpy as np
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.planes import Planes
 from densegt_ros.geometry.poses import AXES
+from densegt_ros.geometry.upright import quarter_turns
 from densegt_ros.geometry.view import nearest_resize
 from densegt_ros.jit import kernel
 
@@ -13,6 +14,7 @@ CAMERA_UP = np.array([0, -np.cos(np.radians(15)), -np.sin(np.radians(15))])
 # Floor seen, in whole images, before it is believed over a pose's stated up axis.
 _FLOOR_TO_OVERRULE = 0.3
 _FLOOR_TO_GUESS = 0.01
+_VOTES_TO_SETTLE = 4
 
 
 @kernel
@@ -40,12 +42,30 @@ def refine_up(start: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np
 
 
 class UpTracker:
-    """Guesses up for each frame from its pose, and from floors that the network has recognised."""
+    """Guesses up for each frame from its pose, and from floors that the network has recognised.
+
+    A stated up axis may be wrong, so one that would turn the image on its side is tried against the image as it is.
+    """
 
     def __init__(self) -> None:
         self._floor_in_world = np.zeros(3)
         self._floor_in_camera: np.ndarray | None = None
+        self._votes_for_turning = 0
         self.problem: str | None = None
+
+    def guess(self, frame: Frame, after_cut: bool) -> np.ndarray:
+        if after_cut:
+            self._floor_in_camera = None
+        if frame.pose is not None and frame.world_up is not None and self._agrees(frame.world_up):
+            stated: np.ndarray = frame.pose[:3, :3].T @ frame.world_up
+            return stated
+        return CAMERA_UP if self._floor_in_camera is None else self._floor_in_camera
+
+    def doubts(self, up: np.ndarray) -> bool:
+        return quarter_turns(up) != 0 and self._votes_for_turning < _VOTES_TO_SETTLE
+
+    def vote(self, turning_was_better: bool) -> None:
+        self._votes_for_turning += 1 if turning_was_better else -1
 
     def observe(self, frame: Frame, planes: Planes, floor_scores: np.ndarray) -> None:
         """Learn from the planes that the network takes for floor."""
@@ -59,18 +79,11 @@ class UpTracker:
             if frame.pose is not None:
                 self._floor_in_world += frame.pose[:3, :3] @ normal
 
-    def guess(self, frame: Frame, after_cut: bool) -> np.ndarray:
-        if after_cut:
-            self._floor_in_camera = None
-        if frame.pose is not None and frame.world_up is not None and self._agrees(frame.world_up):
-            stated: np.ndarray = frame.pose[:3, :3].T @ frame.world_up
-            return stated
-        return CAMERA_UP if self._floor_in_camera is None else self._floor_in_camera
-
     def _agrees(self, world_up: np.ndarray) -> bool:
         size = np.linalg.norm(self._floor_in_world)
+        enough = _FLOOR_TO_GUESS if self._votes_for_turning <= -_VOTES_TO_SETTLE else _FLOOR_TO_OVERRULE
         self.problem = None
-        if size > _FLOOR_TO_OVERRULE and self._floor_in_world @ world_up < size * np.cos(np.radians(35)):
+        if size > enough and self._floor_in_world @ world_up < size * np.cos(np.radians(35)):
             axis = max(AXES, key=lambda name: float(AXES[name] @ self._floor_in_world))
             self.problem = (
                 f"the poses' up axis disagrees with the floor in depth, which faces {axis}, and is not used; set up "

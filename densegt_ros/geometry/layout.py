@@ -46,7 +46,8 @@ def find_layout(view: View, planes: Planes, up_guess: np.ndarray) -> Layout:
     for part, facing in ((Part.FLOOR, tilt > LEVEL), (Part.CEILING, (tilt < -LEVEL) & (distances > 0.4))):
         if (candidates := facing & (behind < 0.02)).any():
             # A warped sensor splits one floor into planes a few centimetres apart.
-            parts[candidates & (distances > 0.92 * distances[candidates].max())] = part
+            largest = distances[(shares * candidates).argmax()]
+            parts[candidates & (np.abs(distances / largest - 1) < 0.08)] = part
     return Layout(planes, up, parts)
 
 

@@ -7,6 +7,8 @@ from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
 
 Item = TypeVar("Item")
 QUEUE_LENGTH = 10
+# The most that one stream is expected to arrive ahead of the other.
+MAX_LEAD_NS = 300_000_000
 
 
 class Pairer(Generic[Item]):
@@ -18,19 +20,18 @@ class Pairer(Generic[Item]):
 
     def add(self, stamp: int, item: Item, is_depth: bool) -> list[tuple[int, Item, Item]]:
         """Each pair that this completes: the colour's stamp, the colour and the depth."""
-        queue = self._depths if is_depth else self._colours
+        queue, other = (self._depths, self._colours) if is_depth else (self._colours, self._depths)
         if queue and stamp <= queue[-1][0]:
-            # Time went backwards, so what waits here has no partner to come.
+            # Time went backwards, so what waits from before has no partner to come.
             queue.clear()
+            if other and other[-1][0] > stamp + MAX_LEAD_NS:
+                other.clear()
         queue.append((stamp, item))
         pairs, stamps = [], [each for each, _ in self._depths]
         limit = max_pair_gap_ns(stamps)
         period = min(stamps[-1] - stamps[-2], limit) if len(stamps) > 1 else 0
         while self._colours and stamps and self._colours[0][0] <= stamps[-1] + 0.4 * period:
             place = nearest(stamps, self._colours[0][0], limit)
-            if place is None and len(self._colours) == 1:
-                # The depth may be from before a jump back in time, with this colour's still to come.
-                break
             colour_stamp, colour = self._colours.popleft()
             if place is not None:
                 pairs.append((colour_stamp, colour, self._depths[place][1]))

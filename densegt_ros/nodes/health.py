@@ -60,8 +60,8 @@ class Health:
         if not self.is_arriving("pairs"):
             gap_ms = abs(self._stamps["colour"] - self._stamps["depth"]) / 1e6
             return (
-                f"Colour ({self._rate_hz('colour'):.0f} Hz) and depth ({self._rate_hz('depth'):.0f} Hz) never pair: their "
-                f"stamps are {gap_ms:.0f} ms apart. Turn on the driver's "
+                f"Colour ({self._rate_hz('colour'):.0f} Hz) and depth ({self._rate_hz('depth'):.0f} Hz) never pair: "
+                f"their stamps are {gap_ms:.0f} ms apart. Turn on the driver's "
                 "synchronisation, so that both are stamped by one clock."
             )
         return self._last_refusal if self.is_arriving("refusals") else None

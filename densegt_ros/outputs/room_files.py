@@ -86,7 +86,8 @@ def floor_plan_svg(room: Room, camera_pose: np.ndarray | None = None) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{x:.3f} {y:.3f} {width:.3f} {height:.3f}" role="img">'
         f'<g fill="none" stroke-width="{0.8 * unit:.3f}">{"".join(shapes)}</g>'
-        f'<g font-size="{3.4 * unit:.3f}" fill="currentColor" text-anchor="middle" dominant-baseline="middle">{"".join(labels)}</g></svg>'
+        f'<g font-size="{3.4 * unit:.3f}" fill="currentColor" text-anchor="middle" dominant-baseline="middle">'
+        f"{''.join(labels)}</g></svg>"
     )
 
 

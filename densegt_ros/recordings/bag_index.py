@@ -99,12 +99,7 @@ class BagIndex:
             candidates = [each for each in self.streams.values() if each.name.lstrip("/") == wanted.lstrip("/")]
         # Of one image in several transports, the raw one is taken, or else the lossless one.
         names = {each.name for each in candidates}
-        candidates = [
-            each
-            for each in candidates
-            if not (base := re.sub("/compressed(Depth)?$", "", each.name)) != each.name
-            or not names & {base, each.name + "Depth"}
-        ]
+        candidates = [each for each in candidates if not names & _better_transports(each.name)]
         if len(candidates) == 1:
             return candidates[0]
         cause = f"several {kind} topics" if candidates else f"no image topic {wanted}" if wanted else f"no {kind} topic"
@@ -142,6 +137,10 @@ class BagIndex:
             except CorruptFrameError:
                 self.malformed[topic.name] += 1
         return chosen[0]
+
+
+def _better_transports(topic: str) -> set[str]:
+    return {re.sub("/compressed(Depth)?$", "", topic), topic + "Depth"} - {topic}
 
 
 def _has_colour(stream: Stream) -> bool:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from densegt_ros.frame import Frame
+from densegt_ros.geometry.sampling import pick
 
 DEPTH_AGREEMENT_M = 0.05
 
@@ -21,8 +22,7 @@ class Flicker:
         if previous is None or previous[0].pose is None or frame.pose is None:
             return
         seen = frame.camera.reproject(previous[0].camera, previous[1], np.linalg.inv(frame.pose) @ previous[0].pose)
-        at = np.nan_to_num(np.rint(seen[..., :2]), nan=-1).clip(-1, 30000).astype(np.int16)
-        there_m, there = (cv2.remap(image, at, np.empty(0), cv2.INTER_NEAREST) for image in (depth_m, labels))
+        there_m, there = pick(depth_m, seen[..., :2]), pick(labels, seen[..., :2])
         kept = (there_m > 0) & (np.abs(there_m - seen[..., 2]) < DEPTH_AGREEMENT_M)
         self._kept += int(np.count_nonzero(kept))
         self._changed += int(np.count_nonzero(kept & (there != previous[2])))

@@ -54,7 +54,7 @@ class LayoutScore:
         self._seen[planes[bare], (share * _BINS).astype(int).clip(0, _BINS - 1)] = True
 
     def summary(self, room: Room) -> dict[str, Any]:
-        """The 3D measures cover the true walls of which a fifth of the length was seen, and the found walls that are not inferred."""
+        """In 3D it counts true walls seen along a fifth of their length, and found walls that are not inferred."""
         columns = [column[~np.isnan(column)] for column in np.array(self._frames).T]
         names = ("iou", "pixel_error", "edge_error_px", "depth_rmse_m")
         images = {

@@ -84,4 +84,6 @@ def plain_name(name: str) -> str:
 
 
 def kinds_named(name: str) -> list[str]:
-    return [kind for kind, each in KINDS.items() if each.names and re.fullmatch(each.names, plain_name(name))]
+    return [
+        kind for kind, each in KINDS.items() if name and re.fullmatch(f"{kind}|{each.names or kind}", plain_name(name))
+    ]

@@ -1,5 +1,7 @@
 """What real depth cameras and odometry get wrong."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -68,7 +70,7 @@ SENSORS = {"kinect": kinect, "stereo": stereo, "none": exact}
 def drifted(poses: list[np.ndarray], amount: float, random: Generator) -> list[np.ndarray]:
     """A random walk of `amount` times 1 cm and 0.2 degrees, in size, for each square root of a metre travelled."""
     result = poses[:1]
-    for before, after in zip(poses, poses[1:], strict=False):
+    for before, after in pairwise(poses):
         step, error = np.linalg.inv(before) @ after, np.eye(4)
         spread = amount * np.sqrt(np.linalg.norm(step[:3, 3]) / 3)
         error[:3, :3] = cv2.Rodrigues(random.normal(0, np.radians(DRIFT_DEG) * spread, 3))[0]

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
+from densegt_ros.geometry.sampling import pull
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
-from densegt_ros.temporal.motion import DEPTH_TOLERANCE, positions, pull
+from densegt_ros.temporal.motion import DEPTH_TOLERANCE, positions
 
 FLOW_NOISE = 0.3
 

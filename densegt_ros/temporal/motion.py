@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from densegt_ros.geometry.sampling import pick, pull
 from densegt_ros.geometry.view import View, nearest_resize
 from densegt_ros.jit import kernel
 
@@ -59,7 +60,7 @@ class Match:
 
     def moved_ids(self, ids: np.ndarray) -> np.ndarray:
         shift, same = self._at(ids.shape[::-1])
-        moved: np.ndarray = cv2.remap(ids, positions(shift), np.empty(0), cv2.INTER_NEAREST) * same
+        moved: np.ndarray = pick(ids, positions(shift)) * same
         return moved
 
     def _at(self, size_wh: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +80,6 @@ def positions(shift: np.ndarray) -> np.ndarray:
             result[row, column, 0] = column + shift[row, column, 0]
             result[row, column, 1] = row + shift[row, column, 1]
     return result
-
-
-def pull(image: np.ndarray, at: np.ndarray) -> np.ndarray:
-    return cv2.remap(image, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
 
 
 @kernel

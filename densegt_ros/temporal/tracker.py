@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from densegt_ros.geometry.sampling import pull
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 from densegt_ros.temporal.flow import Flow
-from densegt_ros.temporal.motion import Landmark, Match, pull
+from densegt_ros.temporal.motion import Landmark, Match
 
 # Shares of the overlap that must match: for a pose to be taken without trying flow, and for a step not to be a cut.
 _CONVINCING, _CONTINUOUS = 0.9, 0.7

@@ -59,7 +59,7 @@ def close_room(survey: Survey) -> Room | None:
 
 
 def _is_solid(wall: Wall, free: FreeSpace) -> bool:
-    """What the camera has mostly seen over or round is furniture, whatever its label, unless it is too long for that."""
+    """What the camera has mostly seen over or round is furniture, unless it is too long for that."""
     seen_past = free.holds(wall.at(wall.points @ wall.direction, -0.05)).mean()
     return bool(seen_past < 0.6 or np.ptp(wall.span) > FURNITURE_WIDTH_M)
 

@@ -50,7 +50,7 @@ def survey_clicks(
         return None, notes
     to_world = automatic.to_world if automatic else plan_axes(_find_up(posed, lines), 0)
     lines = [line.moved(np.linalg.inv(to_world)) for line in lines]
-    uprights = [line for line in lines if abs(line.direction[2]) > 0.85]
+    uprights = [line for line in lines if abs(line.direction[2]) > 0.93]
     level = [line for line in lines if abs(line.direction[2]) < 0.25]
     floor = _height([line for line in level if line.middle[2] < line.camera[2] - 0.1], -1)
     ceiling = _height([line for line in level if line.middle[2] > line.camera[2] + 0.3], 1)
@@ -67,18 +67,21 @@ def survey_clicks(
     # Floor and ceiling are associated apart, first by direction and then by distance.
     groups = [group for each in edges for alike in _groups(each, _run_alike) for group in _groups(alike, _lie_together)]
     pairs = _groups(groups, lambda a, b: _run_alike(a[0], b[0]) and any(_lie_together(x, y) for x in a for y in b))
-    walls, used = [], list(uprights)
+    walls: list[Wall] = []
+    used: list[_Line] = []
     for members in ([line for group in pair for line in group] for pair in pairs):
         wall = _fit_wall(members, junctures)
         if len(members) > 1 or not _seen_through(wall, sights):
             walls.append(wall)
             used += members
+    walls += [] if automatic else _between_junctures(junctures, walls, sights)
+    known = walls + (automatic.walls if automatic else [])
+    used += [line for line in uprights if any(abs(wall.distance(line.middle[:2])) < SAME_LINE_M for wall in known)]
     notes += [
         f"{line.name} lies along no edge of the floor, ceiling or walls, and is ignored; move or delete it"
         for line in lines
         if line not in used
     ]
-    walls += [] if automatic else _between_junctures(junctures, walls, sights)
     lowest, highest = (pick([pick(line.points[:, 2]) for line in lines]) for pick in (min, max))
     ground = (
         floor
@@ -194,8 +197,9 @@ def _fit_wall(lines: list[_Line], junctures: list[np.ndarray]) -> Wall:
     close = (np.abs(np.einsum("hnk,hk->hn", points - a[:, None], normals)) < INLIER_M) * normals.any(1)[:, None]
     inliers = points[close[close.sum(1).argmax()]]
     wall = Wall.fitted(inliers, lines[0].camera[:2], len(inliers))
-    on_it = np.reshape([each for each in junctures if abs(wall.distance(each)) < 0.1], (-1, 2))
-    start, end = wall.span
+    # A short line's direction is uncertain, so the allowance grows with distance from it.
+    near = [p for p in junctures if abs(wall.distance(p)) < 0.1 + 0.04 * np.linalg.norm(p - inliers.mean(0))]
+    on_it, (start, end) = np.reshape(near, (-1, 2)), wall.span
     along = on_it @ wall.direction
     bounds = [
         pick(along[side], default=own)
@@ -227,8 +231,8 @@ def _between_junctures(junctures: list[np.ndarray], walls: list[Wall], sights: l
             np.abs(wall.distance(np.array([a, b]))).max() < 0.25 for wall in walls
         ):
             points = np.linspace(a, b, int(np.linalg.norm(a - b) / STEP_M) + 2)
-            on_it = np.linalg.norm(ends[:, None] - points[2:-2], axis=2).min(1, initial=9) < 0.12
-            if on_it.sum() >= 4:
+            close = np.linalg.norm(ends[:, None] - points[1:-1], axis=2) < 0.15
+            if (on_it := close.any(1)).sum() >= 4 and close.any(0).mean() > 0.4:
                 wall = replace(Wall.fitted(points, cameras[on_it].mean(0), 1), two_sided=False)
                 found += [] if _seen_through(wall, sights) else [wall]
     return found

@@ -1,9 +1,9 @@
 """Notices when the poses' world jumps, as at a loop closure, so that one wall is not mapped twice."""
 
-import cv2
 import numpy as np
 
 from densegt_ros.frame import Frame
+from densegt_ros.geometry.sampling import pick
 from densegt_ros.geometry.view import View
 
 JUMP_M, JUMP_RAD = 0.1, 0.05
@@ -53,7 +53,7 @@ def _differ(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _agreement(view: View, earlier: View, step: np.ndarray) -> float:
     seen = earlier.camera.reproject(view.camera, view.depth_m, step)
-    there = cv2.remap(earlier.depth_m, np.nan_to_num(seen[..., :2], nan=-9), np.empty(0), cv2.INTER_NEAREST)
+    there = pick(earlier.depth_m, seen[..., :2])
     return float(
         np.sum((there > 0) & (np.abs(there - seen[..., 2]) < 0.03 + 0.015 * there)) / max(np.sum(there > 0), 300)
     )

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.planes import tolerance
 from densegt_ros.geometry.polygons import cross
+from densegt_ros.geometry.sampling import pull
 
 MIN_LENGTH_PX, MIN_INLIERS, SAMPLES = 8, 8, 60
 
@@ -39,7 +39,8 @@ def lift(frame: Frame, segment: np.ndarray, reach: np.ndarray, random: np.random
     # The clicked stretch comes first. The rest may be behind furniture, and is used only where it agrees.
     along = np.r_[np.linspace(0, 1, SAMPLES), np.linspace(*reach, SAMPLES)]
     pixels = segment[:2] + along[:, None] * (segment[2:] - segment[:2])
-    rays, depth_m = _rays_at(frame, pixels), _depth_at(frame, pixels)
+    rays = pull(frame.camera.rays, pixels[None].astype(np.float32))[0].astype(float)
+    depth_m = _depth_at(frame, pixels)
     # Through a lens the pixels' line is bent, so each sample is placed on the line between the ends' rays.
     start, run = rays[0], rays[SAMPLES - 1] - rays[0]
     along, known = (rays - start) @ run / max(run @ run, 1e-12), depth_m > 0
@@ -60,13 +61,6 @@ def lift(frame: Frame, segment: np.ndarray, reach: np.ndarray, random: np.random
     fitted = np.polyval(fit, along).clip(0.05)
     points = (start + along[:, None] * run) / fitted[:, None]
     return Lifted(points[inliers], points[[SAMPLES, -1]])
-
-
-def _rays_at(frame: Frame, pixels: np.ndarray) -> np.ndarray:
-    at = pixels[None].astype(np.float32)
-    return cv2.remap(frame.camera.rays, at, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0].astype(
-        float
-    )
 
 
 def _depth_at(frame: Frame, pixels: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Room:
     def _following(self) -> np.ndarray:
         """The wall after each wall."""
         firsts = np.cumsum([0, *map(len, self.outlines)])
-        return np.concatenate([np.roll(np.arange(a, b), -1) for a, b in zip(firsts, firsts[1:], strict=False)])
+        return np.concatenate([np.roll(np.arange(a, b), -1) for a, b in pairwise(firsts)])
 
     @cached_property
     def edges(self) -> np.ndarray:

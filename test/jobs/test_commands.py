@@ -33,7 +33,7 @@ def test_the_run_folder_is_whole_and_a_second_run_is_identical(run, video_folder
     for kind in ("labels", "confidence"):
         image = cv2.imread(str(run.file(kind, "000011")), cv2.IMREAD_UNCHANGED)
         assert (image.shape, image.dtype) == ((240, 320), np.uint8)
-    report = (run.path / "report.html").read_text()
+    report = (run.path / "report.html").read_text("utf-8")
     assert "synthetic" in report and "second unary" in report and "http" not in report.replace("http-equiv", "")
     densegt("label", video_folder, "-o", tmp_path / "again")
     assert contents(tmp_path / "again") == contents(run.path)
@@ -48,7 +48,7 @@ def test_corrupt_frames_are_skipped_counted_and_named(video_folder, tmp_path):
     status, output = densegt("label", folder, "-o", tmp_path / "run", "--classes", tmp_path / "c.yaml")
     assert status == 0 and "Labelled 9" in output and "skipped 3" in output and "000005.png" in output
     assert list(RunFolder(tmp_path / "run").record["skipped"]) == ["000000", "000005", "000007"]
-    report = (tmp_path / "run/report.html").read_text()
+    report = (tmp_path / "run/report.html").read_text("utf-8")
     assert (
         "<script>" not in report and "<b>" not in report and "&lt;script&gt;" in report and str(tmp_path) not in report
     )
@@ -138,3 +138,17 @@ def test_a_mistake_exits_with_no_traceback(tmp_path):
         [sys.executable, "-m", "densegt_ros", "inspect", tmp_path / "[red]x"], capture_output=True, text=True
     )
     assert done.returncode == 1 and "[red]x: no such file" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_flicker_follows_surfaces_and_leaves_out_what_depth_does_not_confirm():
+    from helpers import wall_frame
+
+    from densegt_ros.geometry.polygons import planar_pose
+    from densegt_ros.scoring.flicker import Flicker
+
+    stripes, flicker = np.tile(np.arange(340, dtype=np.uint16) // 2, (240, 1)).astype(np.uint8), Flicker()
+    second, labels = wall_frame(pose=planar_pose(20 * 2 / 260, 0, 0, 0)), stripes[:, 20:].copy()
+    second.depth_m[120:], labels[:30] = 1.9, 255
+    flicker.add(wall_frame(pose=np.eye(4)), stripes[:, :320].copy())
+    flicker.add(second, labels)
+    assert flicker.percent == pytest.approx(25)

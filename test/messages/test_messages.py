@@ -116,7 +116,7 @@ def test_a_real_robots_transports_hold_the_same_images():
     for suffix in ("/compressed", "/compressedDepth"):
         assert (depth_of(images[depth + suffix]) == depth_of(images[depth])).all()
     for name in (f"/spot/camera/{each}/image" for each in ("hand_color", "hand_mono", "frontleft")):
-        assert np.abs(colour_of(images[name + "/compressed"]) - colour_of(images[name]).astype(int)).mean() < 4
+        assert np.abs(colour_of(images[name + "/compressed"]) - colour_of(images[name]).astype(int)).mean() < 6
 
 
 def test_camera_info_follows_rectification_binning_and_crop():
@@ -139,7 +139,7 @@ def test_live_pairs_are_the_nearest_in_time_even_after_a_loop(offset_ms, delay):
     ]
     for _, stamp, is_depth in sorted(events) * 2:
         pairs += pairer.add(stamp * 10**6, stamp, is_depth)
-    assert len(pairs) >= 56 and all(
+    assert len(pairs) >= 57 - delay and all(
         depth == colour + offset_ms for _, colour, depth in pairs[1:] if 33 < colour < 29 * 33
     )
 

@@ -38,7 +38,7 @@ class Probe:
         while self.publishers:
             self.node.destroy_publisher(self.publishers.popitem()[1])
 
-    def until(self, condition, meanwhile=None, timeout_s=180):
+    def until(self, condition, meanwhile=None, timeout_s=120):
         deadline, next_s = time.monotonic() + timeout_s, 0
         while not condition():
             assert time.monotonic() < deadline, "timed out"

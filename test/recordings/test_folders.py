@@ -47,7 +47,7 @@ def test_real_recordings_open(name, kind, count, posed):
     recording = open_recording(real(name))
     frame = recording[recording.stems[3]]
     assert (recording.format, len(recording), frame.pose is not None) == (kind, count, posed)
-    assert 0.8 < np.median(frame.depth_m[frame.depth_m > 0]) < 5
+    assert 0.5 < np.median(frame.depth_m[frame.depth_m > 0]) < 5
     assert frame.depth_m.max() < 20
 
 

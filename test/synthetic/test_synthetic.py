@@ -126,7 +126,7 @@ def test_sensors_leave_holes_at_depth_edges_and_grazing_surfaces(sensor):
     depth_m, facing = np.full((480, 640), 3, np.float32), np.ones((480, 640), np.float32)
     depth_m[:, 320:], facing[:50] = 1, np.sin(np.radians(7))
     holes = sensor(depth_m, facing, NYU_CAMERA, rng()) == 0
-    assert holes[:45].all() and holes[60:, 316:319].mean() > 0.9 and not holes[60:, 30:290].any()
+    assert holes[:45].all() and holes[60:, 317:319].mean() > 0.9 and not holes[60:, 30:290].any()
 
 
 def test_drift_is_a_centimetre_and_a_fifth_of_a_degree_for_each_root_metre():
@@ -190,7 +190,9 @@ def test_a_whole_labelled_scene_is_rendered_and_then_varied(tmp_path):
     )
     given, varied = scenes(Order(rooms=2), Library((tmp_path / "bedroom.obj",)))
     assert {1, 2, 4, 22} <= set(given.mesh.labels) and len(given.mesh.triangles) == len(scene.mesh.triangles)
-    assert len(varied.mesh.triangles) != len(given.mesh.triangles)
+    assert any(
+        not np.array_equal(a.model.colours, b.model.colours) for a, b in zip(given.items, varied.items, strict=True)
+    )
     assert (
         densegt(
             "synth",

@@ -80,7 +80,7 @@ def test_the_automatic_room_meets_the_layout_measures(room_run, room_folder):
     scores = evaluate(room_run.path, room_folder)["layouts"]["bedroom"]
     assert scores["corner_error_m"] < 0.05 and scores["wall_f1"] == 100 and scores["pixel_error"] < 3
     assert "window" in {opening.kind for opening in room_run.room.openings}
-    assert "<svg" in (room_run.path / "report.html").read_text()
+    assert "<svg" in (room_run.path / "report.html").read_text("utf-8")
     mesh = trimesh.load_mesh(room_run.path / "room.obj")
     assert mesh.is_watertight and -mesh.volume == pytest.approx(
         area(room_run.room.outlines[0]) * room_run.room.height_m, rel=1e-3
