@@ -27,7 +27,7 @@
     # What a detection adds to its class's score.
     # detector_weight: 0.2
     # The new or changed share of the view that makes a keyframe; 0 takes every frame.
-    # keyframe_change: 0.15
+    # keyframe_change: 0.1
     # Earlier frames in the temporal term; 0 turns it off.
     # temporal_frames: 3
     # Move evidence by pose and depth where poses exist, and not by flow.

@@ -35,7 +35,7 @@ class Settings(BaseModel):
     detector_threshold: float = Field(0.7, gt=0, le=1, description="The least score of a detection that is used.")
     detector_weight: float = Field(0.2, ge=0, le=10, description="What a detection adds to its class's score.")
     keyframe_change: float = Field(
-        0.15, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
+        0.1, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
     )
     temporal_frames: int = Field(3, ge=0, le=10, description="Earlier frames in the temporal term; 0 turns it off.")
     use_poses: bool = Field(True, description="Move evidence by pose and depth where poses exist, and not by flow.")

@@ -1,7 +1,7 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,7 +36,8 @@ def bench(
 
     names = [pipeline["preset"]] if any(pipeline[flag] for flag in ("preset", "config", "model")) else preset_names()
     chosen = [settings_from(pipeline | {"preset": name}) for name in names]
-    recording, results = open_recording(path, read_options_from(reading)), {}
+    recording = open_recording(path, read_options_from(reading))
+    results: dict[str, dict[str, Any]] = {}
     with tempfile.TemporaryDirectory(prefix="densegt-bench-") as folder:
         counts = {each.preset: frames or _FRAMES.get(each.preset, 600) for each in chosen}
         for count in {1, *counts.values()}:

@@ -29,8 +29,7 @@ class Channels:
     def holding(self, nyu40_names: Iterable[str]) -> np.ndarray:
         """(channels,) whether each channel stands for any of these classes."""
         names = set(nyu40_names)
-        holds: np.ndarray = self.merge[[bool(each.members & names) for each in self.native.classes]].any(0)
-        return holds
+        return np.asarray(self.merge[[bool(each.members & names) for each in self.native.classes]].any(0))
 
     def floor_share(self, scores: np.ndarray) -> np.ndarray:
         """(h, w) the floor's score; zero if the wanted classes mix the floor with other things."""

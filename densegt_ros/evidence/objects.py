@@ -33,7 +33,8 @@ class ObjectScores:
     ) -> tuple[np.ndarray, Instances]:
         """Equation 2: each class scores the share of each superpixel that its masks cover."""
         kept = [each for each in detections if each.score >= self._threshold and each.coco_id in self._known]
-        mask, objects, channel_of = np.zeros(view.depth_m.shape, np.uint16), [], [0]
+        mask, channel_of = np.zeros(view.depth_m.shape, np.uint16), [0]
+        objects: list[Instance] = []
         owner = nearest_resize(layout.planes.owner, view.camera.size_wh)
         # Smaller things are drawn last, as they rest on the larger ones.
         for each in sorted(kept, key=lambda each: -np.prod(each.box[2:] - each.box[:2])):

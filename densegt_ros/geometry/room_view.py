@@ -98,7 +98,7 @@ def complete_layout(view: View, layout: Layout) -> RoomView:
     walls, found = np.vstack([np.zeros(3), planes.coefficients[upright]])[chosen[starts]], chosen[starts] > 0
     farthest, middles = np.zeros(HEADINGS), (bounds[:-1] + bounds[1:]) / 2
     np.maximum.at(farthest, slices, (np.linalg.norm(rays @ axes[:2].T, axis=2) * depth_m).ravel())
-    farthest = cv2.medianBlur(cv2.dilate(farthest.astype(np.float32), np.ones((3, 1))), 5).ravel()
+    farthest = cv2.medianBlur(cv2.dilate(farthest.astype(np.float32), np.ones((3, 1))), 5).ravel().astype(float)
     backdrop = (
         np.c_[np.sin(middles), np.cos(middles)]
         @ axes[:2]

@@ -1,6 +1,5 @@
 """Speed, memory and steadiness, measured on the real command."""
 
-import os
 import subprocess
 import sys
 import time
@@ -66,7 +65,7 @@ def _run_label(recording: Path, output: Path) -> tuple[float, list[float]]:
     log, memory_mb, started = output.with_suffix(".log"), [], time.perf_counter()
     with log.open("wb") as file:
         command = [sys.executable, "-m", "densegt_ros", "label", recording, *options]
-        process = psutil.Popen(list(map(os.fspath, command)), stdout=file, stderr=subprocess.STDOUT)
+        process = psutil.Popen(list(map(str, command)), stdout=file, stderr=subprocess.STDOUT)
         while process.poll() is None:
             memory_mb.append(process.memory_info().rss / 1e6)
             time.sleep(0.02)

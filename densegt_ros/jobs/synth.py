@@ -111,7 +111,7 @@ def write_room(folder: Path, scene: Scene, order: Order, random: Generator) -> N
     else:
         poses = trajectory(scene, order.frames, order.camera == "robot", order.speed, random)
     # The world is turned and shifted, so that nothing can lean on walls lying along its axes.
-    to_world = planar_pose(*random.uniform(-2, 2, 3), random.uniform(-np.pi, np.pi))
+    to_world = planar_pose(*random.uniform((-2, -2, -2, -np.pi), (2, 2, 2, np.pi)))
     true_poses = [to_world @ pose for pose in poses]
     seeds = random.integers(2**62, size=len(poses))
     writer = PlainFolderWriter(folder)

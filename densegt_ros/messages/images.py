@@ -45,7 +45,9 @@ def pixels(message: Any, dtype: str, channels: int = 1) -> np.ndarray:
             f"{len(message.data)} bytes"
         )
     rows = np.frombuffer(message.data, np.uint8).reshape(height, message.step)[:, :row_bytes]
-    return np.require(np.ascontiguousarray(rows).view(stored), dtype, "AW").reshape(height, message.width, channels)
+    return np.require(np.ascontiguousarray(rows).view(stored), dtype, ["A", "W"]).reshape(
+        height, message.width, channels
+    )
 
 
 def colour_of(message: Any) -> np.ndarray:

@@ -28,7 +28,7 @@ def _number(words: np.ndarray, place: int) -> tuple[int, int]:
         if place >= 8 * len(words):
             break
         nibble, place = np.int64(words[place >> 3]) >> (28 - 4 * (place & 7)) & 15, place + 1
-        value |= (nibble & 7) << shift
+        value |= int(nibble & 7) << shift
         if nibble < 8:
             return value, place
     return -1, place

@@ -61,7 +61,8 @@ def floor_plan_svg(room: Room, camera_pose: np.ndarray | None = None) -> str:
         return " ".join(f"{a:.3f},{b:.3f}" for a, b in np.asarray(plan) @ to_page)
 
     def text(plan: np.ndarray, words: str) -> str:
-        return '<text x="{:.3f}" y="{:.3f}">{}</text>'.format(*(plan @ to_page), words)
+        across, down = plan @ to_page
+        return f'<text x="{across:.3f}" y="{down:.3f}">{words}</text>'
 
     shapes = [f'<polygon points="{points(outline)}" fill="#8882"/>' for outline in room.outlines]
     labels = [text(outline.mean(0), f"{area(outline):.1f} m²") for outline in room.outlines]

@@ -30,7 +30,7 @@ class Confusion:
     @property
     def counts(self) -> np.ndarray:
         """Pixels by true class (rows) and predicted class (columns), with a last column for unlabelled."""
-        return self._by_id[np.ix_(self.classes.ids, [*self.classes.ids, 0])]
+        return self._by_id[np.ix_(self.classes.ids, np.append(self.classes.ids, 0))]
 
     def summary(self) -> dict[str, Any]:
         """Every figure, in per cent."""

@@ -71,7 +71,8 @@ def arrange(groups: list[Group], room: Room, weights: Weights, random: Generator
     relations = np.reshape(sight, (-1, 6)).astype(float)
     places = anneal(places, shapes, units, relations, outline, weights, int(random.integers(2**31)))
 
-    kept, placed = list(np.flatnonzero(units < 0)), []
+    kept: list[int] = np.flatnonzero(units < 0).tolist()
+    placed: list[list[Item]] = []
     for group, first in zip(groups, firsts, strict=False):
         placed.append([])
         for index, item in enumerate(group.items, first):

@@ -68,9 +68,9 @@ def _draw_groups(programme: Programme, brief: Brief, floor_m2: float, random: Ge
         models = {
             each: brief.library.draw(each, random) for each in dict.fromkeys(row[0] for row in GROUPS.get(kind, []))
         }
-        for companion, *where in GROUPS.get(kind, []):
+        for companion, side, along, turns, gap_m in GROUPS.get(kind, []):
             if random.random() < chance(KINDS[companion].label, KINDS[kind].label):
-                group.add(models[companion], *where)
+                group.add(models[companion], side, along, turns, gap_m)
         share = sum(item.size[0] * item.size[1] for item in group.items) / floor_m2
         if brief.pieces or len(groups) < len(programme.required) or cover + share < USUAL_COVER:
             groups.append(group)
@@ -108,11 +108,7 @@ def vary(scene: Scene, library: Library, random: Generator) -> Scene:
         if item.kind in KINDS and not on_it:
             item = items[index] = replace(item, model=library.draw(item.kind, random).model.standing(item.size))
         for _ in range(8 if item.z < 0.05 and item.kind != "rug" else 0):
-            nudge = (
-                item.pose
-                @ planar_pose(*random.normal(0, 0.12, 2), 0, random.normal(0, 0.08))
-                @ np.linalg.inv(item.pose)
-            )
+            nudge = item.pose @ planar_pose(*random.normal(0, (0.12, 0.12, 0, 0.08))) @ np.linalg.inv(item.pose)
             moved = {k: items[k].moved(nudge) for k in (index, *on_it)}
             still = [other for k, other in enumerate(items) if k not in moved and other.kind != "rug"]
             if all(_fits(each, still, scene.room) for each in moved.values()):

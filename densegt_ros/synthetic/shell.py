@@ -58,7 +58,7 @@ def build_shell(room: Room, tiled: bool, door_open: bool, random: Generator) -> 
         parts = [_wall(float(np.linalg.norm(end - start)), room.height_m, opening, walls)]
         if opening:
             parts += _window(opening, random) if opening.kind == "window" else _door(opening, door_open, floor, random)
-        pose = planar_pose(*start, 0, np.arctan2(*(end - start)[::-1]))
+        pose = planar_pose(start[0], start[1], 0, np.arctan2(*(end - start)[::-1]))
         meshes += [part.moved(pose) for part in parts]
     return meshes
 

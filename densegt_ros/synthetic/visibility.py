@@ -23,11 +23,12 @@ def ray_caster(mesh: Mesh) -> Visibility:
             "`apt install libusb-1.0-0 libgl1 libegl1 libgomp1`, or pass --renderer z-buffer"
         ) from error
     scene = open3d.t.geometry.RaycastingScene()
-    scene.add_triangles(mesh.vertices.astype(np.float32), mesh.triangles.astype(np.uint32))
+    tensor = open3d.core.Tensor.from_numpy
+    scene.add_triangles(tensor(mesh.vertices.astype(np.float32)), tensor(mesh.triangles.astype(np.uint32)))
 
     def cast(camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Directions are one metre deep and not one metre long, so the distance found is the depth.
-        hits = scene.cast_rays(open3d.core.Tensor.from_numpy(_world_rays(camera.rays, pose.astype(np.float32))))
+        hits = scene.cast_rays(tensor(_world_rays(camera.rays, pose.astype(np.float32))))
         depth_m = hits["t_hit"].numpy()
         return np.where(np.isfinite(depth_m), depth_m, np.float32(0)), hits["primitive_ids"].numpy().astype(np.int32)
 

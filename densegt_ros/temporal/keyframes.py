@@ -1,5 +1,6 @@
 """Runs the network on few frames, and carries what it found to the frames between."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,13 +17,15 @@ from densegt_ros.temporal.motion import Landmark, Match
 # A change inside the view is probably an object, and matters more than a new strip at its border.
 CHANGE_WEIGHT = 2.0
 # A smaller gap gets its keyframe too, once it has lasted this many frames at the threshold's size.
-PATIENCE = 8
+PATIENCE = 14
 # The gap counted for every frame, so that even a still view is looked at again.
 AGEING = 0.01
 # The weight of the evidence so far against a new keyframe's own.
-INHERITANCE = 0.7
+INHERITANCE = 0.3
 # With more than this missing, a live frame waits for the network.
 POOR_COVER = 0.4
+# So does a keyframe from a camera so slow that the loop has stood idle this long.
+IDLE_S = 0.1
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Keyframes:
         self._flow, self._worker = Flow(), ThreadPoolExecutor(1, "network")
         self._ready: _Keyframe | None = None
         self._pending: _Keyframe | None = None
-        self._debt = 0.0
+        self._debt = self._left_s = 0.0
 
     def evidence(
         self, here: Landmark, step: Match | None, fine: View, observe: Callable[[], Evidence]
@@ -50,6 +53,14 @@ class Keyframes:
         """This view's evidence on the `fine` grid, and whether it became a keyframe, for which `observe` is called."""
         if not self._new_share:
             return observe(), True
+        hurried = self._live and time.monotonic() - self._left_s < IDLE_S
+        result = self._evidence(here, step, fine, observe, hurried)
+        self._left_s = time.monotonic()
+        return result
+
+    def _evidence(
+        self, here: Landmark, step: Match | None, fine: View, observe: Callable[[], Evidence], hurried: bool
+    ) -> tuple[Evidence, bool]:
         self._follow(here.view, step)
         missing, changed = self._gaps()
         if self._pending and (self._pending.evidence.done() or missing > POOR_COVER):
@@ -62,7 +73,7 @@ class Keyframes:
             return carried, False
         self._debt = 0
         keyframe = _Keyframe(Match.identity(here), self._worker.submit(_blend, observe, carried, covered))
-        if self._live and missing <= POOR_COVER:
+        if hurried and missing <= POOR_COVER:
             self._pending = keyframe
             return carried, True
         evidence, self._ready = keyframe.evidence.result(), keyframe

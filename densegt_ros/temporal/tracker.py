@@ -60,7 +60,8 @@ class Tracker:
 
 
 def _agreement(match: Match) -> float:
-    return float(np.count_nonzero(match.same) / max(np.count_nonzero(match.inside), _MIN_OVERLAP * match.same.size))
+    same, inside = int(np.count_nonzero(match.same)), int(np.count_nonzero(match.inside))
+    return same / max(inside, _MIN_OVERLAP * match.same.size)
 
 
 def _likeness(view: View, match: Match) -> float:

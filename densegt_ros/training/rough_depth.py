@@ -22,11 +22,11 @@ def roughen(depth_m: np.ndarray, labels: np.ndarray, random: np.random.Generator
     holes |= blobs(int(random.integers(4, 40))) > random.uniform(0.5, 2.8)
     holes |= depth_m + 0.2 * blobs(30) > random.uniform(3.5, 12)
     labels = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    holes |= (random.random(256) < 0.06)[labels] & (blobs(12) > -0.7)
+    holes |= (random.random(256) < 0.06)[labels.astype(int)] & (blobs(12) > -0.7)
     rough[holes] = 0
 
     if random.random() < 0.3:
-        warp = cv2.getRotationMatrix2D((width / 2, height / 2), 0, random.uniform(0.96, 1.1))
+        warp = cv2.getRotationMatrix2D((width / 2, height / 2), 0, random.uniform(0.96, 1.1)).astype(float)
         warp[:, 2] += random.normal(0, width / 150, 2)
         rough = np.asarray(cv2.warpAffine(rough, warp, (width, height), flags=cv2.INTER_NEAREST), np.float32)
     left, right, top = random.integers(0, width // 14, 3) * (random.random(3) < 0.5)

@@ -26,7 +26,7 @@ def cut_into_cells(low: np.ndarray, high: np.ndarray, lines: list[Wall]) -> list
     cells = [[Side(corners[k - 1], corners[k], BORDER) for k in range(4)]]
     for number, line in enumerate(lines):
         # The odd nudge keeps a line from passing exactly through the crossing of two others.
-        a, b, c = *line.normal.tolist(), float(line.offset) + 1e-7 * (1 + number**1.5)
+        (a, b), c = line.normal.tolist(), float(line.offset) + 1e-7 * (1 + number**1.5)
         cells = [piece for cell in cells for piece in _split(cell, a, b, c, number)]
     return cells
 

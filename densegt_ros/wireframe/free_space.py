@@ -40,4 +40,4 @@ class FreeSpace:
         cv2.fillConvexPoly(
             mask, (corners - np.array([left, top]) * 2**_SUBPIXEL_BITS).astype(np.int32), (1,), shift=_SUBPIXEL_BITS
         )
-        return float(np.count_nonzero(mask & window) * self._cell_m**2)
+        return float(np.count_nonzero(np.logical_and(mask, window)) * self._cell_m**2)

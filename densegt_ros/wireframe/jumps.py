@@ -38,7 +38,7 @@ class JumpTracker:
                 return np.asarray(driven)
         # With no odometry to ask, a sudden step is a jump if depth fits the camera's carrying on much better.
         if _differ(self._last_step, step):
-            views = [View.of(each, (40, 30)) for each in (frame, previous)]
+            views = View.of(frame, (40, 30)), View.of(previous, (40, 30))
             turned_only = step.copy()
             turned_only[:3, 3] = self._last_step[:3, 3]
             reported, *others = (_agreement(*views, each) for each in (step, self._last_step, turned_only))

@@ -37,7 +37,7 @@ def extended(segments: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
 def lift(frame: Frame, segment: np.ndarray, reach: np.ndarray, random: np.random.Generator) -> Lifted | None:
     """None if there is too little depth along it. Inverse depth is linear along a line's image, so RANSAC fits that."""
     # The clicked stretch comes first. The rest may be behind furniture, and is used only where it agrees.
-    along = np.r_[np.linspace(0, 1, SAMPLES), np.linspace(*reach, SAMPLES)]
+    along = np.r_[np.linspace(0, 1, SAMPLES), np.linspace(reach[0], reach[1], SAMPLES)]
     pixels = segment[:2] + along[:, None] * (segment[2:] - segment[:2])
     rays = pull(frame.camera.rays, pixels[None].astype(np.float32))[0].astype(float)
     depth_m = _depth_at(frame, pixels)

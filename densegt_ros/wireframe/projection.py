@@ -66,7 +66,7 @@ def project_lines(room: Room, frame: Frame, pose: np.ndarray, layout_depth_m: np
             last = after if after < len(state) and state[after] else after - 1
             if state[first] and last > first:
                 # A lens bends a straight edge, so the points between its ends are kept too.
-                points = pixels[first : last + 1] if frame.camera.distortion else pixels[[first, last]]
+                points = pixels[first : last + 1] if frame.camera.distortion else pixels[np.array([first, last])]
                 kind, inferred = (
                     ("floor", "ceiling", "upright")[edge // len(room.walls)],
                     bool(room.edge_inferred[edge]),

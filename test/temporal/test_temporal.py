@@ -85,7 +85,8 @@ def test_keyframes_follow_how_much_is_new():
     assert all(keyframes_of(wall_frame(texture(k)) for k in range(4)))
 
 
-def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer():
+def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer(monkeypatch):
+    monkeypatch.setattr("densegt_ros.temporal.keyframes.IDLE_S", float("inf"))
     keyframes, release, seen = Keyframes(np.zeros(8, np.float32), 0.15, live=True), threading.Event(), []
 
     def slow():

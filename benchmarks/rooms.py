@@ -1,0 +1,32 @@
+"""The wireframe on generated rooms: automatic, and from simulated clicks alone.
+
+usage: python benchmarks/rooms.py FOLDER OUT, with FOLDER from `densegt synth --drift 1`
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from densegt_ros import Labeler, Settings, open_recording
+from densegt_ros.annotate.suggestions import suggest_keyframes
+from densegt_ros.jobs.evaluate import evaluate
+from densegt_ros.jobs.label import label_recording
+from densegt_ros.jobs.wireframe import wireframe_recording
+from densegt_ros.recordings.listing import stem_key
+from densegt_ros.recordings.plain import read_poses
+from densegt_ros.synthetic.clicking import simulate_clicks
+from densegt_ros.wireframe.clicks import Clicks
+from densegt_ros.wireframe.room import Room
+
+rooms, output, labeler = Path(sys.argv[1]), Path(sys.argv[2]), Labeler(Settings(threads=1))
+for folder in sorted(rooms.iterdir()):
+    recording, random = open_recording(folder), np.random.default_rng(0)
+    wireframe_recording(recording, label_recording(recording, output / "automatic" / folder.name, labeler).path)
+    truth, poses = Room.load(folder / "wireframe.json"), read_poses(folder / "true_poses.txt", {})
+    lines = {s: simulate_clicks(truth, recording[s], poses[stem_key(s)], random) for s in suggest_keyframes(recording)}
+    Clicks(recording.fingerprint, lines).save(output / "clicks.json")
+    wireframe_recording(recording, output / "clicks" / folder.name, output / "clicks.json")
+for method in ("automatic", "clicks"):
+    means = evaluate(output / method, rooms)["mean_over_layouts"]
+    print(method, *(f"{name} {value:.3f}" for name, value in means.items()))
