@@ -44,8 +44,6 @@ for frame in open_recording(folder):
         scores[name].add(truth.classes.lookup_into(labeler.classes)[true_labels], labeler.label(frame).labels)
 for name, confusion in scores.items():
     figures = confusion.summary()
-    print(
-        f"{name}: IoU {figures['mean_iou']:.2f}, class {figures['mean_accuracy']:.1f}, pixel {figures['pixel_accuracy']:.2f}"
-    )
+    print(name, "IoU {mean_iou:.2f}, class {mean_accuracy:.1f}, pixel {pixel_accuracy:.2f}".format_map(figures))
     if confusion.classes.name == "sun3d9":
         print("  ", *(f"{n} {c['accuracy']:.1f}/{c['iou']:.1f}" for n, c in figures["classes"].items()))

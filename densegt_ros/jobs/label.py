@@ -65,6 +65,7 @@ def _begin(run: RunFolder, recording: Recording, labeler: Labeler) -> None:
                 f"{run.path}: was labelled with other settings ({', '.join(differing)}) and is kept; "
                 "repeat those settings or choose a new folder"
             )
+    run.link(recording)
     run.save_classes(labeler.classes)
     run.update(settings=asked, models=labeler.versions, complete=False)
 

@@ -51,6 +51,7 @@ def wireframe_recording(
             clicks.save(run.path / "clicks.json")
         # Until the last frame is drawn, the layouts are a mix of two rooms and must not be exported.
         run.update(wireframe=run.record.get("wireframe", {}) | {"clicks": None})
+        run.link(recording)
         room.save(run.path / "wireframe.json")
         write_atomically(run.path / "room.obj", room_obj(room))
         corrector = DriftCorrector(room)

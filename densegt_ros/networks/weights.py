@@ -63,12 +63,13 @@ def published_file(source: str, filename: str = "model.safetensors", setting: st
     for folder in (Path(source).expanduser(), cache_folder() / "published" / source.lstrip("/")):
         if (folder / filename).is_file():
             return folder / filename
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    # For this process only: a download then says nothing of the machine's software.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         cached = try_to_load_from_cache(source, filename)
-        # The plain user agent keeps the library from describing this machine's software to the hub.
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename, headers=_ANONYMOUS))
+        return Path(cached if isinstance(cached, str) else hf_hub_download(source, filename))
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the OS's errors.
         raise DensegtError(
             f"{source}: cannot get {filename} from there, as a folder or as a Hugging Face model "
@@ -76,6 +77,3 @@ def published_file(source: str, filename: str = "model.safetensors", setting: st
             "or copy the model's folder to this "
             f"machine and name it with {setting}"
         ) from error
-
-
-_ANONYMOUS = {"user-agent": "densegt_ros"}

@@ -55,13 +55,15 @@ class RunFolder:
             if not (path / "run.json").exists():
                 write_atomically(path / "run.json", json.dumps(_new_record(recording)))
             run = cls(path)
-            run.link(recording)
+            # Flags that would change what is read are stored only by a job that has gone through with them.
+            run.link(recording, with_options="options" not in run.record["input"])
             yield run
 
-    def link(self, recording: Recording) -> None:
+    def link(self, recording: Recording, with_options: bool = True) -> None:
         """Remember where the input is, relative to this folder so that the two can move together."""
         place = os.path.relpath(recording.path.resolve(), self.path.resolve())
-        self.update(input=self.record["input"] | {"path": place, "options": recording.options.as_json()})
+        options = {"options": recording.options.as_json()} if with_options else {}
+        self.update(input=self.record["input"] | {"path": place} | options)
 
     def open_input(self) -> Recording:
         source = self.record["input"]

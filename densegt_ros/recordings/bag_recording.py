@@ -60,6 +60,9 @@ class BagRecording(Recording):
         except CorruptFrameError as error:
             raise CorruptFrameError(f"{self.stems[index]}: {error}") from error
 
+    def _stored_bytes(self, index: int) -> bytes:
+        return bytes(self.bag.read(self.pictures[index].place))
+
     def _partner(self, stamp: int) -> int:
         place = nearest(self._depth_stamps, stamp, float("inf")) or 0
         if (gap := abs(self._depth_stamps[place] - stamp)) > self._max_gap_ns:

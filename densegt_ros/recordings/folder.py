@@ -10,7 +10,7 @@ from densegt_ros.camera import Camera
 from densegt_ros.errors import CorruptFrameError, DensegtError
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import pose_from_matrix
-from densegt_ros.recordings.images import read_colour, read_depth_units, to_metres
+from densegt_ros.recordings.images import read_bytes, read_colour, read_depth_units, to_metres
 from densegt_ros.recordings.recording import ReadOptions, Recording
 from densegt_ros.textfiles import read_matrix
 
@@ -62,6 +62,9 @@ class FolderRecording(Recording):
         if rgb is None and depth_m.shape[::-1] != self._camera.size_wh:
             raise CorruptFrameError(f"{entry.depth}: not the size of the other depth images")
         return Frame(entry.stem, rgb, depth_m, self._camera, pose, entry.stamp_ns, self.world_up)
+
+    def _stored_bytes(self, index: int) -> bytes:
+        return b"".join(map(read_bytes, filter(None, (self._entries[index].colour, self._entries[index].depth))))
 
     def _depth_of(self, entry: Entry) -> np.ndarray:
         if entry.depth is None:

@@ -16,7 +16,9 @@ def decode(data: bytes | np.ndarray, source: object, flags: int = cv2.IMREAD_UNC
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         image = None
-    if image is None:
+    # OpenCV 4 fills a cut-off JPEG with grey, so its last scan must be seen to end.
+    content = bytes(data) if bytes(data[:2]) == b"\xff\xd8" else b""
+    if image is None or content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda"):
         raise CorruptFrameError(f"{source}: not a whole PNG or JPEG image")
     return image
 

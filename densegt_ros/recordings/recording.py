@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -68,6 +69,10 @@ class Recording:
     @abstractmethod
     def _read(self, index: int) -> Frame: ...
 
+    @abstractmethod
+    def _stored_bytes(self, index: int) -> bytes:
+        """A frame's images as they are on disk: unlike their pixels, the same for every decoder and option."""
+
     def __len__(self) -> int:
         return len(self.stems)
 
@@ -102,8 +107,9 @@ class Recording:
     def fingerprint(self) -> str:
         """Follows the content and not the place, so that a moved recording is still known."""
         digest = sha256("\0".join(self.stems).encode(errors="surrogateescape"))
-        for frame in self.sample(3):
-            digest.update(np.ascontiguousarray(frame.depth_m).data)
+        for index in (0, len(self) // 2, len(self) - 1):
+            with suppress(CorruptFrameError):
+                digest.update(self._stored_bytes(index))
         return digest.hexdigest()[:32]
 
     @property

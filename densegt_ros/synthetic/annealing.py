@@ -90,7 +90,7 @@ def _wall_heading(outline: np.ndarray, edge: int) -> float:
 
 
 @kernel
-def _wall_energy(place: np.ndarray, shape: np.ndarray, outline: np.ndarray, weights: Weights) -> float:
+def wall_energy(place: np.ndarray, shape: np.ndarray, outline: np.ndarray, weights: Weights) -> float:
     energy = weights.boxes * protrusion(place, shape, outline)
     if shape[GHOST] or shape[WALL_GAP] == -np.inf:
         return energy
@@ -140,7 +140,7 @@ def _energy(
     energy = 0.0
     for a in range(len(places)):
         if moving[a]:
-            energy += _wall_energy(places[a], shapes[a], outline, weights) if len(outline) else 0.0
+            energy += wall_energy(places[a], shapes[a], outline, weights) if len(outline) else 0.0
             for b in range(len(places)):
                 energy += 0.0 if moving[b] else weights.boxes * collision(places, shapes, a, b)
     for relation in relations:

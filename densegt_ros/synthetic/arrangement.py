@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
-from densegt_ros.synthetic.annealing import GHOST, Weights, anneal, collision, protrusion
+from densegt_ros.synthetic.annealing import GHOST, Weights, anneal, collision, protrusion, wall_energy
 from densegt_ros.synthetic.programmes import FREE_STANDING, OPENED
 from densegt_ros.synthetic.scene import Item
 from densegt_ros.synthetic.shell import wall_place
@@ -13,6 +13,8 @@ from densegt_ros.wireframe.room import Room
 
 # Wide enough for a skirting board and a curtain.
 WALL_GAP_M = 0.09
+# About 15 cm or 12 degrees from where it belongs.
+MAX_WALL_ENERGY = 0.27
 _NO_ROOM = np.zeros((0, 2))
 
 
@@ -50,7 +52,7 @@ def _settle(group: Group, weights: Weights, random: Generator) -> tuple[np.ndarr
 
 
 def arrange(groups: list[Group], room: Room, weights: Weights, random: Generator) -> list[list[Item]]:
-    """Each group's placed items. One that still overlaps something or leaves the room is left out."""
+    """Each group's placed items. One that still overlaps something, leaves the room or misses its wall is left out."""
     settled = [_settle(group, weights, random) for group in groups]
     firsts = np.cumsum([0, *(len(places) for places, _ in settled)])
     outline = room.outlines[0]
@@ -77,7 +79,8 @@ def arrange(groups: list[Group], room: Room, weights: Weights, random: Generator
         placed.append([])
         for index, item in enumerate(group.items, first):
             clear = all(collision(places, shapes, index, k) <= 0.1 * shapes[k, GHOST] for k in kept)
-            if clear and protrusion(places[index], shapes[index], outline) == 0:
+            at_home = wall_energy(places[index], shapes[index], outline, weights) < MAX_WALL_ENERGY
+            if clear and at_home and protrusion(places[index], shapes[index], outline) == 0:
                 kept.append(index)
                 placed[-1].append(replace(item, place=places[index]))
             elif index == first:
