@@ -54,7 +54,7 @@ class DepthNetwork:
         def build() -> Any:
             from densegt_ros.networks.unet import ImageProbabilities, UNet
 
-            return ImageProbabilities(UNet("depth", len(self.classes)).load(model))
+            return ImageProbabilities(UNet(len(self.classes)).load(model))
 
         self._network = load_network(build, (np.zeros((*DHA_WH, 3), np.float32),), f"depth-{model.digest}", settings)
         self.versions = model.versions | {"runtime": self._network.description}

@@ -43,9 +43,9 @@ class Planes:
         return np.bincount(sample + 1, minlength=len(self.coefficients) + 1)[1:] / sample.size
 
 
-def fit_planes(depth_m: np.ndarray, rays: np.ndarray, segments: np.ndarray | None = None) -> Planes:
-    """Fit each segment of the image (by default, square blocks), and merge greedily from the largest plane."""
-    segments = _blocks(*depth_m.shape) if segments is None else segments
+def fit_planes(depth_m: np.ndarray, rays: np.ndarray) -> Planes:
+    """Fit each square block of the image, and merge greedily from the largest plane."""
+    segments = _blocks(*depth_m.shape)
     coefficients = _merge(_moments(depth_m, rays, segments), MIN_PLANE_SHARE * depth_m.size)
     return Planes(coefficients, _assign(depth_m, rays, coefficients, segments))
 

@@ -20,11 +20,13 @@ from densegt_ros.progress import track
 from densegt_ros.recordings import Recording
 from densegt_ros.settings import Settings
 from densegt_ros.wireframe.clicks import Clicks
+from densegt_ros.wireframe.correction import corrected
 from densegt_ros.wireframe.drift import DriftCorrector
 from densegt_ros.wireframe.floor_plan import close_room
-from densegt_ros.wireframe.from_clicks import corrected, survey_clicks
-from densegt_ros.wireframe.mapping import Mapper, roles_of
+from densegt_ros.wireframe.from_clicks import survey_clicks
+from densegt_ros.wireframe.mapping import Mapper
 from densegt_ros.wireframe.projection import project_room
+from densegt_ros.wireframe.roles import roles_of
 from densegt_ros.wireframe.room import Room
 from densegt_ros.wireframe.survey import Survey
 

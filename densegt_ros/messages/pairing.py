@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
 
 Item = TypeVar("Item")
-QUEUE_LENGTH = 10
 # The most that one stream is expected to arrive ahead of the other.
 MAX_LEAD_NS = 300_000_000
 
@@ -14,9 +13,9 @@ MAX_LEAD_NS = 300_000_000
 class Pairer(Generic[Item]):
     """Gives the pairs that a bag reader would, as soon as no nearer depth can still come."""
 
-    def __init__(self) -> None:
-        self._colours: deque[tuple[int, Item]] = deque(maxlen=QUEUE_LENGTH)
-        self._depths: deque[tuple[int, Item]] = deque(maxlen=QUEUE_LENGTH)
+    def __init__(self, length: int = 10) -> None:
+        self._colours: deque[tuple[int, Item]] = deque(maxlen=length)
+        self._depths: deque[tuple[int, Item]] = deque(maxlen=length)
 
     def add(self, stamp: int, item: Item, is_depth: bool) -> list[tuple[int, Item, Item]]:
         """Each pair that this completes: the colour's stamp, the colour and the depth."""

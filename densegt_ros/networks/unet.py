@@ -1,4 +1,4 @@
-"""A small encoder-decoder on ResNet-18: the depth preset's network, and the student."""
+"""A small encoder-decoder on ResNet-18: the depth preset's network."""
 
 import json
 from pathlib import Path
@@ -14,8 +14,8 @@ from densegt_ros.files import write_atomically
 from densegt_ros.networks.weights import FORMAT_VERSION, METADATA_KEY, ModelFile, published_file
 
 ENCODER = "timm/resnet18.a1_in1k"
-# The mean and spread of each input channel: depth, height and angle; or red, green and blue.
-_SCALES = {"depth": ((2.7, 1.0, 1.3), (1.3, 0.7, 0.6)), "colour": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))}
+# Of depth, height and angle.
+_MEAN, _SPREAD = (2.7, 1.0, 1.3), (1.3, 0.7, 0.6)
 
 
 def _block(inputs: int, outputs: int, size: int = 3, dilation: int = 1) -> nn.Sequential:
@@ -24,14 +24,14 @@ def _block(inputs: int, outputs: int, size: int = 3, dilation: int = 1) -> nn.Se
 
 
 class UNet(nn.Module):
-    """(n, 3, H, W) to logits (n, classes, H / 4, W / 4). `sees` is depth, for DHA, or colour."""
+    """DHA (n, 3, H, W) to logits (n, classes, H / 4, W / 4)."""
 
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, sees: str, class_count: int, dropout: float = 0.0) -> None:
+    def __init__(self, class_count: int, dropout: float = 0.0) -> None:
         super().__init__()
-        for name, values in zip(("mean", "spread"), _SCALES[sees], strict=True):
+        for name, values in (("mean", _MEAN), ("spread", _SPREAD)):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
         # ResNet-18 less its last block, which holds four tenths of its weights.
         self.encoder = ResNet(BasicBlock, [2, 2, 2, 1])
@@ -45,8 +45,8 @@ class UNet(nn.Module):
         self.classify = nn.Conv2d(48, class_count, 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def start_from_imagenet(self, source: str = ENCODER) -> None:
-        published = load_file(published_file(source))
+    def start_from_imagenet(self) -> None:
+        published = load_file(published_file(ENCODER))
         self.encoder.load_state_dict({name: published[name] for name in self.encoder.state_dict()})
 
     def forward(self, image: Tensor) -> Tensor:

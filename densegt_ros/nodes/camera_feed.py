@@ -37,7 +37,7 @@ class _Waiting:
 
 
 class CameraFeed:
-    """Calls `on_frame` with each frame and its image's header, and `on_rewind` when time goes backwards.
+    """Calls `on_frame` with each frame and its image's header, and `on_rewind` when earlier frames must be forgotten.
 
     `image_topic` may name another image in the colour camera's pixels. With `optional`, depth alone will do when
     nothing is published there.
@@ -55,13 +55,15 @@ class CameraFeed:
     ) -> None:
         self._node, self._options, self._optional = node, settings.read_options(), optional
         self._on_frame, self._on_rewind, self._min_period_ns = on_frame, on_rewind, min_period_ns
-        self.tree, self._pairer = TransformTree(HISTORY_NS), Pairer[Shot]()
+        from_camera = image_topic == "color/image"
+        # Labels come up to two seconds after their depth, from the slowest preset.
+        self.tree, self._pairer = TransformTree(HISTORY_NS), Pairer[Shot](10 if from_camera else 60)
         self._infos: dict[str, Any] = {}
         self._waiting: deque[_Waiting] = deque()
         self._changed, self._closed = threading.Condition(), False
         self._last_stamp, self._plausible_frames, self._colour_seen_s = 0, 0, time.monotonic()
         self._colour_name = node.resolve_topic_name("color/image")
-        transport = settings.transport if image_topic == "color/image" else "raw"
+        transport = settings.transport if from_camera else "raw"
         self.inputs = {
             "colour": Input.image(node, image_topic, transport, partial(self._receive, "colour"), 5),
             "depth": Input.image(node, "depth/image", settings.transport, partial(self._receive, "depth"), 5),
@@ -165,6 +167,7 @@ class CameraFeed:
             except Exception:  # Whatever one frame does, the robot keeps its node.
                 if self._node.context.ok():
                     self.health.refused(traceback.format_exc())
+                    self._on_rewind()
 
     def _process(self, each: _Waiting) -> None:
         if each.stamp < self._last_stamp:

@@ -21,7 +21,8 @@ from densegt_ros.nodes.parameters import CameraSettings, Parameters
 from densegt_ros.nodes.running import run, steady_timer
 from densegt_ros.nodes.topics import Input, Outputs
 from densegt_ros.wireframe.floor_plan import close_room
-from densegt_ros.wireframe.mapping import Mapper, roles_of
+from densegt_ros.wireframe.mapping import Mapper
+from densegt_ros.wireframe.roles import roles_of
 from densegt_ros.wireframe.room import Room
 
 OUTPUTS = {"densegt/room": results.ROOM, "densegt/wireframe": results.MARKERS, "/diagnostics": DIAGNOSTICS}

@@ -56,7 +56,7 @@ def _encode(numbered: tuple[int, tuple[Frame, np.ndarray]]) -> list[tuple[np.nda
 def train_depth(folders: list[Path], output: Path, recipe: DepthRecipe) -> None:
     checkpoint, device, classes = checkpoint_for(output), training_device(), load_classes("nyu13")
     torch.manual_seed(recipe.seed)
-    network = UNet("depth", len(classes), recipe.dropout)
+    network = UNet(len(classes), recipe.dropout)
     if recipe.start_from:
         network.load(ModelFile.open(recipe.start_from))
     else:

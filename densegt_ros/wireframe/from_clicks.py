@@ -13,8 +13,7 @@ from densegt_ros.geometry.planes import fit_planes
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.view import View
 from densegt_ros.wireframe.lifting import MIN_LENGTH_PX, extended, lift
-from densegt_ros.wireframe.mapping import USUAL_HEIGHT_M
-from densegt_ros.wireframe.survey import STEP_M, Survey, Wall, plan_axes, sight
+from densegt_ros.wireframe.survey import STEP_M, USUAL_HEIGHT_M, Survey, Wall, plan_axes, sight
 
 SAME_LINE_M, SAME_DIRECTION_DEG, LEVEL_M, INLIER_M = 0.2, 10, 0.2, 0.06
 
@@ -96,27 +95,6 @@ def survey_clicks(
     raised = np.eye(4)
     raised[2, 3] = ground
     return Survey(to_world @ raised, float(height_m), floor is not None, ceiling is not None, walls, sights), notes
-
-
-def corrected(automatic: Survey, clicked: Survey) -> Survey:
-    """Clicked walls win over found ones, except that a found wall that they confirm keeps its finer fit."""
-    walls = list(automatic.walls)
-    strongest = max((wall.strength for wall in walls), default=1)
-    for wall in clicked.walls:
-        rivals = [
-            w for w in walls if w.faces_like(wall) and -0.5 < wall.distance(w.points).mean() < 1 and w.overlaps(wall)
-        ]
-        confirmed = [each for each in rivals if abs(each.distance(wall.points).mean()) < 0.1]
-        walls = [each for each in walls if each not in rivals]
-        walls.append(confirmed[0].absorbing(wall) if confirmed else replace(wall, strength=strongest))
-    floor_seen = automatic.floor_seen or clicked.floor_seen
-    rise = float((clicked.to_world - automatic.to_world)[:3, 3] @ automatic.to_world[:3, 2])
-    overruled = clicked.ceiling_seen and (
-        not automatic.ceiling_seen or abs(clicked.height_m + rise - automatic.height_m) > 0.1
-    )
-    height_m = clicked.height_m if overruled else automatic.height_m - rise
-    ceiling_seen, sights = automatic.ceiling_seen or overruled, automatic.sights + clicked.sights
-    return Survey(clicked.to_world, height_m, floor_seen, ceiling_seen, walls, sights, automatic.marks)
 
 
 def _lift_all(keyframes: list[tuple[Frame, list[list[float]]]]) -> tuple[list[_Line], list[str]]:

@@ -1,12 +1,9 @@
 """Gathers the planes of a posed, labelled video."""
 
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 
 import numpy as np
 
-from densegt_ros.classes import ClassSet
-from densegt_ros.errors import DensegtError
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.gravity import CAMERA_UP, refine_up
 from densegt_ros.geometry.holes import fill_holes
@@ -15,47 +12,11 @@ from densegt_ros.geometry.polygons import depth_inside
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.view import View, nearest_resize
 from densegt_ros.wireframe.jumps import JumpTracker
+from densegt_ros.wireframe.roles import Role
 from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
-from densegt_ros.wireframe.survey import STEP_M, Survey, Wall, merged, plan_axes, sight
+from densegt_ros.wireframe.survey import STEP_M, USUAL_HEIGHT_M, Survey, Wall, merged, plan_axes, sight
 
-USUAL_HEIGHT_M = 2.6
 MIN_WALL_M2, MIN_WALL_TOP_M, MIN_COLUMN = 0.4, 0.9, 4
-
-
-class Role(IntEnum):
-    """What a class says of the plane that it lies on."""
-
-    OTHER = 0
-    FLOOR = 1
-    CEILING = 2
-    WALL = 3
-    HANGING = 4
-    DOOR = 5
-    WINDOW = 6
-
-
-# A class that merges several of these takes the last.
-_ROLES = {
-    Role.HANGING: {"picture", "whiteboard"},
-    Role.WINDOW: {"window", "blinds", "curtain"},
-    Role.DOOR: {"door"},
-    Role.WALL: {"wall"},
-    Role.CEILING: {"ceiling"},
-    Role.FLOOR: {"floor", "floor mat"},
-}
-
-
-def roles_of(classes: ClassSet) -> np.ndarray:
-    """(256,) by class id."""
-    roles = np.zeros(256, np.uint8)
-    for role, names in _ROLES.items():
-        for each in classes.classes:
-            # nyu13's `objects` holds whiteboards, and says nothing of walls.
-            if each.members & names and (role != Role.HANGING or each.members <= names):
-                roles[each.id] = role
-    if Role.WALL not in roles or Role.FLOOR not in roles:
-        raise DensegtError(f"{classes.name} does not tell wall from floor, which a wireframe needs; use nyu13")
-    return roles
 
 
 class Cells:

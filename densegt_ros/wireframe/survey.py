@@ -7,6 +7,8 @@ import numpy as np
 from densegt_ros.geometry.view import View
 
 STEP_M = 0.1
+# For a ceiling that was never seen.
+USUAL_HEIGHT_M = 2.6
 # Depth past this is too noisy to say where the floor is free.
 SIGHT_M = 7.0
 

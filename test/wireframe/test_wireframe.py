@@ -28,8 +28,9 @@ from densegt_ros.synthetic.viewpoints import camera_pose
 from densegt_ros.wireframe.clicks import Clicks
 from densegt_ros.wireframe.drift import DriftCorrector
 from densegt_ros.wireframe.floor_plan import close_room
-from densegt_ros.wireframe.mapping import Mapper, roles_of
+from densegt_ros.wireframe.mapping import Mapper
 from densegt_ros.wireframe.projection import project_room, render_room
+from densegt_ros.wireframe.roles import roles_of
 from densegt_ros.wireframe.room import CEILING, Room
 from densegt_ros.wireframe.survey import Survey, Wall
 
