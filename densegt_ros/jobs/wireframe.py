@@ -57,7 +57,8 @@ def wireframe_recording(
         room.save(run.path / "wireframe.json")
         write_atomically(run.path / "room.obj", room_obj(room))
         corrector = DriftCorrector(room)
-        posed = (in_final_world(frame, to_final) for frame in recording if frame.pose is not None)
+        frames = recording.frames(range(len(recording)), need_colour=False)
+        posed = (in_final_world(frame, to_final) for frame in frames)
         placed = prefetch((frame, corrector.corrected(frame, frame.pose)) for frame in posed if frame.pose is not None)
         written = map_ahead(lambda each: save_layout(run, each[0].stem, project_room(room, *each)), placed)
         count = sum(1 for _ in track(written, "Projecting", len(recording)))
@@ -86,14 +87,15 @@ def survey_recording(recording: Recording, run: RunFolder) -> tuple[Survey | Non
         # These labels are not stored, so that `densegt label` can still fill the folder with any settings.
         return Labeler(Settings(preset="fast" if has_colour else "depth"))
 
-    for frame in track(prefetch(recording), "Surveying", len(recording)):
-        if (pose := mapper.follow(frame)) is not None:
-            if stored is not None and run.has(frame.stem):
-                roles = stored[run.labels(frame.stem)[::2, ::2]]
-            else:
-                stand_in = labeler(frame.rgb is not None)
-                roles = roles_of(stand_in.classes)[stand_in.label(frame).labels]
-            mapper.add(frame, pose, roles)
+    finished = stored is not None and run.record["complete"]
+    frames = recording.frames(range(len(recording)), need_colour=not finished)
+    for frame in track(prefetch(frames), "Surveying", len(recording)):
+        pose = mapper.follow(frame)
+        if pose is not None and stored is not None and run.has(frame.stem):
+            mapper.add(frame, pose, stored[run.labels(frame.stem)[::2, ::2]])
+        elif pose is not None and not finished:
+            stand_in = labeler(frame.rgb is not None)
+            mapper.add(frame, pose, roles_of(stand_in.classes)[stand_in.label(frame).labels])
         worlds[frame.stem] = mapper.jumps.map_to_world
     final = mapper.jumps.map_to_world
     return mapper.survey(), {stem: final @ np.linalg.inv(world) for stem, world in worlds.items() if world is not final}

@@ -30,11 +30,9 @@ def write_report(run: RunFolder, recording: Recording) -> None:
         worst = sorted(stems, key=confidences.__getitem__)[:DOUBTFUL]
         page["doubtful"] = [_card(run, recording, classes, stem) for stem in worst]
     if room := run.room:
-        posed = [stem for stem in recording.stems if has_layout(run, stem)]
-        pictures = {
-            stem: draw_lines(recording[stem].picture, load_layout(run, stem).description["lines"])
-            for stem in _spread(posed, 6)
-        }
+        posed = _spread([stem for stem in recording.stems if has_layout(run, stem)], 6)
+        frames = recording.frames(map(recording.stems.index, posed))
+        pictures = {f.stem: draw_lines(f.picture, load_layout(run, f.stem).description["lines"]) for f in frames}
         page |= {"room": room, "plan": floor_plan_svg(room), "wireframes": pictures}
     page["stages"] = {
         name: read_colour(file) for name in STAGE_NAMES if (file := run.file("stages", name, ".jpg")).exists()

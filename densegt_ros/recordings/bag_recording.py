@@ -50,7 +50,7 @@ class BagRecording(Recording):
         if repeats := len(main.pictures) - len(self.pictures):
             self.problems.append(f"{repeats} images on {main.name} repeat an earlier stamp, and only the first is used")
 
-    def _read(self, index: int) -> Frame:
+    def _read(self, index: int, need_colour: bool = True) -> Frame:
         picture = self.pictures[index]
         try:
             colour = self._shot(picture) if self._colour else None

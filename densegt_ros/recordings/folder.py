@@ -54,12 +54,12 @@ class FolderRecording(Recording):
         if lonely := [entry.stem for entry in entries if entry.depth is None]:
             self.problems.append(f"{len(lonely)} colour images have no depth image, the first being {lonely[0]}")
 
-    def _read(self, index: int) -> Frame:
+    def _read(self, index: int, need_colour: bool = True) -> Frame:
         entry = self._entries[index]
         depth_m = to_metres(self._depth_of(entry), self._units_per_metre)
         pose = _read_pose(entry.pose) if isinstance(entry.pose, Path) else entry.pose
-        rgb = read_colour(entry.colour) if entry.colour else None
-        if rgb is None and depth_m.shape[::-1] != self._camera.size_wh:
+        rgb = read_colour(entry.colour) if entry.colour and need_colour else None
+        if entry.colour is None and depth_m.shape[::-1] != self._camera.size_wh:
             raise CorruptFrameError(f"{entry.depth}: not the size of the other depth images")
         return Frame(entry.stem, rgb, depth_m, self._camera, pose, entry.stamp_ns, self.world_up)
 

@@ -67,7 +67,7 @@ class Recording:
         self.skipped: dict[str, str] = {}
 
     @abstractmethod
-    def _read(self, index: int) -> Frame: ...
+    def _read(self, index: int, need_colour: bool = True) -> Frame: ...
 
     @abstractmethod
     def _stored_bytes(self, index: int) -> bytes:
@@ -82,10 +82,11 @@ class Recording:
     def __iter__(self) -> Iterator[Frame]:
         return self.frames(range(len(self)))
 
-    def frames(self, indices: Iterable[int]) -> Iterator[Frame]:
+    def frames(self, indices: Iterable[int], need_colour: bool = True) -> Iterator[Frame]:
+        """Without `need_colour`, a reader may save time by leaving it out."""
         for index in indices:
             try:
-                yield self._read(index)
+                yield self._read(index, need_colour)
             except CorruptFrameError as error:
                 self.skipped[self.stems[index]] = str(error)
 

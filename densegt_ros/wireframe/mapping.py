@@ -16,7 +16,8 @@ from densegt_ros.wireframe.roles import Role
 from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
 from densegt_ros.wireframe.survey import STEP_M, USUAL_HEIGHT_M, Survey, Wall, merged, plan_axes, sight
 
-MIN_WALL_M2, MIN_WALL_TOP_M, MIN_COLUMN = 0.4, 0.9, 4
+# A wall shows at least a metre of columns that are four cells high, or as many cells in taller ones.
+MIN_WALL_M, MIN_WALL_TOP_M, MIN_COLUMN = 1.0, 0.9, 4
 
 
 class Cells:
@@ -152,11 +153,15 @@ class Mapper:
         if ceiling is not None and ceiling - ground < 1.8:
             ceiling = None
         height_m = max(np.percentile(heights, 99.5) - ground, USUAL_HEIGHT_M) if ceiling is None else ceiling - ground
-        walls = [wall for each in upright if abs(each.normal @ up) < 0.2 and (wall := _wall(each, to_plan))]
+        upright = [each for each in upright if abs(each.normal @ up) < 0.2]
+        # A camera that looks down sees only strips of wall, which count when there is little else.
+        for min_column in (MIN_COLUMN, MIN_COLUMN // 2):
+            if len(walls := merged([wall for each in upright if (wall := _wall(each, to_plan, min_column))])) >= 2:
+                break
         sights = [transformed(to_plan, each)[:, :2] for each in self._sights.values()]
         marks = {role.name.lower(): transformed(to_plan, cells.points) for role, cells in self._marks.items()}
         to_world = self.jumps.map_to_world @ to_map
-        return Survey(to_world, float(height_m), floor is not None, ceiling is not None, merged(walls), sights, marks)
+        return Survey(to_world, float(height_m), floor is not None, ceiling is not None, walls, sights, marks)
 
 
 def _level(surfaces: list[_Surface], up: np.ndarray, facing: int) -> float | None:
@@ -165,7 +170,7 @@ def _level(surfaces: list[_Surface], up: np.ndarray, facing: int) -> float | Non
     return float(max(level, key=lambda each: each.moments[3, 3]).centre @ up) if level else None
 
 
-def _wall(surface: _Surface, to_plan: np.ndarray) -> Wall | None:
+def _wall(surface: _Surface, to_plan: np.ndarray, min_column: int) -> Wall | None:
     points, normal = transformed(to_plan, surface.cells.points), to_plan[:2, :3] @ surface.normal
     normal /= np.linalg.norm(normal)
     line = Wall(normal, -normal @ transformed(to_plan, surface.centre)[:2])
@@ -174,11 +179,11 @@ def _wall(surface: _Surface, to_plan: np.ndarray) -> Wall | None:
         np.floor(np.c_[points[:, :2] @ line.direction, points[:, 2]] / STEP_M), axis=0, return_index=True
     )
     _, column, heights = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
-    points = points[first[heights[column] >= MIN_COLUMN]]
+    points = points[first[heights[column] >= min_column]]
     if (
-        len(points) * STEP_M**2 < MIN_WALL_M2
+        len(points) * STEP_M**2 < MIN_WALL_M * min_column * STEP_M
         or points[:, 2].max() < MIN_WALL_TOP_M
-        or (heights >= MIN_COLUMN).sum() < 3
+        or (heights >= min_column).sum() < 3
     ):
         return None
     # Its strength is how much bare wall it shows, in cells.
