@@ -70,12 +70,11 @@ with tempfile.TemporaryDirectory() as folder:
     print(*notes)
 
 steps = {
-    "boxes only": Weights(30.0, 0.0, 0.0, 0.0, 0.0, 0.0),
-    "+ walls": Weights(pair_distance=0.0, pair_angle=0.0, visibility=0.0),
+    "boxes and walls": Weights(pair_distance=0.0, pair_angle=0.0, visibility=0.0),
     "+ pairs": Weights(visibility=0.0),
     "+ visibility": Weights(),
 }
-save("constraints.jpg", [from_above(*step) for step in steps.items()], 2, 520)
+save("constraints.jpg", [from_above(*step) for step in steps.items()], 3, 440)
 
 views = []
 for scene in scenes(Order(rooms=15, seed=40), Library()):
