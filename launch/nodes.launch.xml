@@ -35,8 +35,9 @@
       <param name="launch.transport" value="$(var transport)" type="str"/>
     </node>
 
+    <!-- A launch file cannot spell an empty string, so both sides get a prefix. -->
     <node pkg="densegt_ros" exec="recorder" name="recorder" output="screen" on_exit="shutdown" sigterm_timeout="60"
-          unless="$(equals '$(var record)' '')">
+          unless="$(equals to$(var record) to)">
       <param from="$(var params_file)"/>
       <param name="launch.record" value="$(var record)" type="str"/>
       <param name="launch.transport" value="$(var transport)" type="str"/>
