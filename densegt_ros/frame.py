@@ -8,6 +8,7 @@ import numpy as np
 
 from densegt_ros.camera import MAX_SIDE_PX, MIN_SIDE_PX, Camera
 from densegt_ros.errors import CorruptFrameError
+from densegt_ros.geometry.sampling import nearest_resize
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Frame:
         if self.rgb is not None:
             return self.rgb
         size_wh = 320, max(320 * self.camera.height // self.camera.width, 1)
-        depth_m = cv2.resize(self.depth_m, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+        depth_m = nearest_resize(self.depth_m, size_wh)
         depth_m = np.where(depth_m > 0, depth_m, cv2.dilate(depth_m, np.ones((7, 7), np.uint8)))
         log_depth = np.log(cv2.medianBlur(depth_m, 5).clip(0.3, 12))
         smooth = cv2.blur(log_depth, (5, 5))
@@ -79,7 +80,7 @@ class Instances:
     objects: tuple[Instance, ...]
 
     def resized(self, size_wh: tuple[int, int]) -> "Instances":
-        return Instances(cv2.resize(self.mask, size_wh, interpolation=cv2.INTER_NEAREST_EXACT), self.objects)
+        return Instances(nearest_resize(self.mask, size_wh), self.objects)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ class Session:
         self._rebuild(run.clicks(recording))
 
     def describe(self) -> dict[str, Any]:
-        labelled, clicks = "settings" in self.run.record, self.run.clicks(self.recording)
+        clicks = self.run.clicks(self.recording)
         with self._lock:
             if clicks.revision != self._clicks.revision:
                 self._rebuild(clicks)
@@ -39,7 +39,7 @@ class Session:
             "name": self.run.record["input"]["name"],
             "stems": self.recording.stems,
             "suggested": self._suggested,
-            "classes": [[each.name, each.colour] for each in self.run.classes.classes] if labelled else [],
+            "classes": [[each.name, each.colour] for each in self.run.classes.classes] if self.run.is_labelled else [],
             "lines": self._clicks.lines,
             **self._status(),
         }

@@ -29,12 +29,16 @@ _LATCHED_QOS = Qos(
 )
 
 
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise DensegtError(f"{path}: already exists, and a bag is never overwritten; choose a new name")
+
+
 class BagWriter:
     """The bag is finished however the block ends, so Ctrl-C leaves one that opens."""
 
     def __init__(self, path: Path) -> None:
-        if path.exists():
-            raise DensegtError(f"{path}: already exists, and a bag is never overwritten; choose a new name")
+        refuse_existing(path)
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._connections: dict[tuple[str, str], Connection] = {}

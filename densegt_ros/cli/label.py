@@ -15,11 +15,11 @@ def label(
     bag: Annotated[bool, Option("--bag", help="Also write a labelled ROS 2 bag, as bag/ in the run folder.")] = False,
 ) -> None:
     """Give every pixel of every frame a class. The same command again finishes an interrupted run."""
-    from densegt_ros.jobs.many import Job, run_folders, run_jobs
+    from densegt_ros.jobs.many import Job, run_folders, run_job
 
     settings, options, failed = settings_from(pipeline), read_options_from(reading), False
-    folders = run_folders(inputs, output)
-    for job, outcome in run_jobs([Job(*paths, settings, options, bag) for paths in zip(inputs, folders, strict=True)]):
+    for source, folder in zip(inputs, run_folders(inputs, output), strict=True):
+        outcome = run_job(Job(source, folder, settings, options, bag))
         if isinstance(outcome, str):
             console.print(f"Error: {outcome}", style="red")
             failed = True
@@ -28,6 +28,6 @@ def label(
         print_warnings(outcome.get("problems", []), outcome["skipped"])
         kind = "synthetic frames" if outcome["input"]["synthetic"] else "frames"
         skipped = f", skipped {counts['skipped']}" * bool(counts["skipped"])
-        stdout.print(f"Labelled {counts['labelled']} {kind}{skipped}. Report: {job.output / 'report.html'}")
+        stdout.print(f"Labelled {counts['labelled']} {kind}{skipped}. Report: {folder / 'report.html'}")
     if failed:
         raise Exit(1)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from densegt_ros.geometry.view import View, nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 
 # What it is worth to match one side's colour and not the other's, against scores that sum to one.

@@ -6,7 +6,8 @@ from densegt_ros.crf.superpixels import Superpixels
 from densegt_ros.evidence.channels import Channels
 from densegt_ros.geometry.layout import Layout, Part
 from densegt_ros.geometry.room_view import complete_layout
-from densegt_ros.geometry.view import View, nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 from densegt_ros.settings import Settings
 

@@ -10,7 +10,8 @@ from densegt_ros.evidence.channels import Channels
 from densegt_ros.evidence.detectors import Detection
 from densegt_ros.frame import Instance, Instances
 from densegt_ros.geometry.layout import Layout, Part
-from densegt_ros.geometry.view import View, nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import View
 
 # These hang flat on a wall or are set into a worktop, and so may share its plane.
 _FLUSH = ("tv", "clock", "sink", "oven", "refrigerator", "microwave")

@@ -5,8 +5,8 @@ import numpy as np
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.planes import Planes
 from densegt_ros.geometry.poses import AXES
+from densegt_ros.geometry.sampling import nearest_resize
 from densegt_ros.geometry.upright import quarter_turns
-from densegt_ros.geometry.view import nearest_resize
 from densegt_ros.jit import kernel
 
 # Cameras look down more often than up, so the first guess leans 15 degrees.

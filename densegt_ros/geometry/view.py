@@ -59,10 +59,6 @@ def shrink(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size_wh, interpolation=cv2.INTER_LINEAR)
 
 
-def nearest_resize(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    return image if image.shape[1::-1] == size_wh else cv2.resize(image, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
 @kernel
 def _shrink_depth(depth_m: np.ndarray, height: int, width: int) -> np.ndarray:
     """Average four samples a cell, but never across an edge or a hole: that would invent surfaces."""

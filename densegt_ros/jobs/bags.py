@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from densegt_ros.bags.writer import BagWriter
+from densegt_ros.bags.writer import BagWriter, refuse_existing
 from densegt_ros.errors import DensegtError
 from densegt_ros.messages.codec import header, stamp_ns
 from densegt_ros.messages.playback import CAMERA_FRAME, WORLD_FRAME, Playback
@@ -22,8 +22,7 @@ from densegt_ros.recordings.bag_recording import BagRecording
 
 
 def convert(recording: Recording, output: Path) -> None:
-    if output.exists():
-        raise DensegtError(f"{output}: already exists, and a bag is never overwritten; choose a new name")
+    refuse_existing(output)
     with _whole_bag(output) as writer:
         _write(writer, recording, None)
 

@@ -40,7 +40,7 @@ def evaluate(
         name, folder = run.path.resolve().name, truth if run.path == output else truth / run.path.name
         if (room := run.room) and (folder / "wireframe.json").exists():
             report["layouts"][name] = _score_layouts(run, room, folder)
-            if "settings" not in run.record:
+            if not run.is_labelled:
                 continue
         polygons = folder / "annotation" / "index.json"
         labels = Sun3dTruth(polygons, names) if polygons.exists() else LabelFolder(folder, truth_classes)

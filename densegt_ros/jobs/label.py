@@ -56,7 +56,7 @@ def label_recording(recording: Recording, output: Path, labeler: Labeler) -> Run
 
 def _begin(run: RunFolder, recording: Recording, labeler: Labeler) -> None:
     asked = labeler.settings.model_dump() | {"read_options": recording.options.as_json()}
-    if "settings" in run.record and any(map(run.has, recording.stems)):
+    if run.is_labelled and any(map(run.has, recording.stems)):
         differing = [n for n, value in run.record["settings"].items() if asked.get(n) != value and n not in _MAY_DIFFER]
         differing += ["classes"] * (run.classes.classes != labeler.classes.classes)
         differing += ["model"] * (run.record["models"].get("digest") != labeler.versions.get("digest"))

@@ -1,7 +1,6 @@
 """Labelling several recordings, each into a run folder of its own."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -62,7 +61,3 @@ def run_job(job: Job) -> dict[str, Any] | str:
     except (DensegtError, OSError) as error:
         return str(error)
     return run.record
-
-
-def run_jobs(jobs: list[Job]) -> Iterator[tuple[Job, dict[str, Any] | str]]:
-    return ((job, run_job(job)) for job in jobs)

@@ -80,7 +80,7 @@ def require_poses(recording: Recording) -> None:
 def survey_recording(recording: Recording, run: RunFolder) -> tuple[Survey | None, dict[str, np.ndarray]]:
     """Also, for each frame before a jump in the poses' world, the transform into the world after the last one."""
     mapper, worlds = Mapper(), {}
-    stored = roles_of(run.classes) if "settings" in run.record else None
+    stored = roles_of(run.classes) if run.is_labelled else None
 
     @cache
     def labeler(has_colour: bool) -> Labeler:

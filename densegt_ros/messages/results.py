@@ -7,7 +7,8 @@ import numpy as np
 
 from densegt_ros.classes import ClassSet
 from densegt_ros.frame import Frame, Instances
-from densegt_ros.geometry.view import nearest_resize, shrink
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import shrink
 from densegt_ros.messages.codec import IMAGE, make
 from densegt_ros.messages.images import image_message
 from densegt_ros.wireframe.room import Room

@@ -1,7 +1,6 @@
 """The network: an adapted DINOv2 as encoder, and a decoder that sees colour and depth edges."""
 
-import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -15,13 +14,13 @@ from densegt_ros.geometry.view import CELLS_PER_PATCH
 from densegt_ros.networks.dinov2 import Adapted, Dinov2
 from densegt_ros.networks.inputs import SHAPE_CHANNELS
 from densegt_ros.networks.int8 import Int8Layer
-from densegt_ros.networks.weights import FORMAT_VERSION, METADATA_KEY, Architecture, ModelFile, published_file
+from densegt_ros.networks.weights import Architecture, ModelFile, model_metadata, published_file
 
 CLASS_COUNT = 40
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     layer = Int8Layer(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
 
@@ -47,11 +46,11 @@ class Segmenter(nn.Module):
         # Training starts from the published network, which has never seen depth.
         nn.init.zeros_(self.embed_shape.weight)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(4))
-        self.coarse = nn.Sequential(nn.Dropout2d(0.15), conv(4 * width, 192, 1), conv(192, 192), nn.Dropout2d(0.1))
-        self.fine_edges = conv(3 + SHAPE_CHANNELS, 16)
-        self.half_edges = nn.Sequential(conv(16, 32, stride=2), conv(32, 32))
-        self.to_half, self.half_size = conv(192, 64, 1), nn.Sequential(conv(64 + 32, 64), conv(64, 32, 1))
-        self.full_size = conv(32 + 16, 32)
+        self.coarse = nn.Sequential(nn.Dropout2d(0.15), _conv(4 * width, 192, 1), _conv(192, 192), nn.Dropout2d(0.1))
+        self.fine_edges = _conv(3 + SHAPE_CHANNELS, 16)
+        self.half_edges = nn.Sequential(_conv(16, 32, stride=2), _conv(32, 32))
+        self.to_half, self.half_size = _conv(192, 64, 1), nn.Sequential(_conv(64 + 32, 64), _conv(64, 32, 1))
+        self.full_size = _conv(32 + 16, 32)
         self.classify, self.classify_coarse = nn.Conv2d(32, CLASS_COUNT, 1), nn.Conv2d(192, CLASS_COUNT, 1)
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
@@ -79,9 +78,8 @@ class Segmenter(nn.Module):
         return {name: tensor for name, tensor in self.state_dict().items() if name not in published}
 
     def save(self, path: Path, recipe: dict[str, object]) -> None:
-        card = {"version": FORMAT_VERSION, "architecture": asdict(self.architecture), "recipe": recipe}
         tensors = {name: tensor.half().cpu().contiguous() for name, tensor in self.own_state().items()}
-        write_atomically(path, save(tensors, {METADATA_KEY: json.dumps(card)}))
+        write_atomically(path, save(tensors, model_metadata(self.architecture, recipe)))
 
     @classmethod
     def load(cls, model: ModelFile, backbone: str | None = None) -> "Segmenter":

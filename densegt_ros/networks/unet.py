@@ -1,6 +1,5 @@
 """A small encoder-decoder on ResNet-18: the depth preset's network."""
 
-import json
 from pathlib import Path
 
 import torch
@@ -11,7 +10,7 @@ from torchvision.models.resnet import BasicBlock, ResNet
 
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
-from densegt_ros.networks.weights import FORMAT_VERSION, METADATA_KEY, ModelFile, published_file
+from densegt_ros.networks.weights import Architecture, ModelFile, model_metadata, published_file
 
 ENCODER = "timm/resnet18.a1_in1k"
 # Of depth, height and angle.
@@ -63,12 +62,10 @@ class UNet(nn.Module):
         return logits
 
     def save(self, path: Path, recipe: dict[str, object]) -> None:
-        architecture = {"backbone": ENCODER, "rank": 0, "frozen_quarters": 0, "sees": "depth"}
-        card = {"version": FORMAT_VERSION, "architecture": architecture, "recipe": recipe}
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.state_dict().items()}
         # Only the big tensors are halved: a variance or a step count could overflow.
         tensors = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in tensors.items()}
-        write_atomically(path, save(tensors, {METADATA_KEY: json.dumps(card)}))
+        write_atomically(path, save(tensors, model_metadata(Architecture(ENCODER, 0, 0, "depth"), recipe)))
 
     def load(self, model: ModelFile) -> "UNet":
         if model.architecture.sees != "depth":

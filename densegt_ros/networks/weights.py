@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -52,6 +52,12 @@ class ModelFile:
     @property
     def versions(self) -> dict[str, str]:
         return {"model": self.path.name, "digest": self.digest, "backbone": Path(self.architecture.backbone).name}
+
+
+def model_metadata(architecture: Architecture, recipe: dict[str, object]) -> dict[str, str]:
+    """What `ModelFile.open` reads back."""
+    card = {"version": FORMAT_VERSION, "architecture": asdict(architecture), "recipe": recipe}
+    return {METADATA_KEY: json.dumps(card)}
 
 
 def cache_folder() -> Path:

@@ -32,8 +32,12 @@ class ReadSettings(NodeSettings):
         return ReadOptions(**{name: value for name, value in self if name in ReadOptions.__dataclass_fields__})
 
 
-class CameraSettings(ReadSettings):
+class TransportSettings(NodeSettings):
     transport: Literal["auto", "raw", "compressed"] = Field("auto", description="auto takes raw where there is both.")
+
+
+class CameraSettings(TransportSettings, ReadSettings):
+    pass
 
 
 class Parameters:

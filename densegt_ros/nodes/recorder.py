@@ -3,7 +3,6 @@
 import queue
 import threading
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 from rclpy.node import Node
@@ -13,7 +12,7 @@ from densegt_ros.bags.writer import BagWriter
 from densegt_ros.errors import DensegtError
 from densegt_ros.messages import results
 from densegt_ros.messages.codec import CAMERA_INFO, ODOMETRY, POSE, TF
-from densegt_ros.nodes.parameters import NodeSettings, Parameters
+from densegt_ros.nodes.parameters import Parameters, TransportSettings
 from densegt_ros.nodes.running import run, steady_timer
 from densegt_ros.nodes.topics import Input
 
@@ -23,9 +22,8 @@ OTHER_TOPICS |= {"pose": POSE, "odom": ODOMETRY, **results.TOPICS}
 BACKLOG = 2500
 
 
-class RecorderSettings(NodeSettings):
+class RecorderSettings(TransportSettings):
     record: str | None = Field(None, description="The new bag's folder.")
-    transport: Literal["auto", "raw", "compressed"] = Field("auto", description="auto takes raw where there is both.")
 
 
 class RecorderNode(Node):

@@ -77,8 +77,13 @@ class RunFolder:
         return recording
 
     @property
+    def is_labelled(self) -> bool:
+        """Whether labelling has begun here, so that the run has classes and settings."""
+        return "settings" in self.record
+
+    @property
     def finds_room_automatically(self) -> bool:
-        return "settings" in self.record or "planes" in self.record.get("wireframe", {}).get("from", "")
+        return self.is_labelled or "planes" in self.record.get("wireframe", {}).get("from", "")
 
     def update(self, **fields: Any) -> None:
         self.record |= fields

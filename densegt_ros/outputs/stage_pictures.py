@@ -7,7 +7,7 @@ import numpy as np
 
 from densegt_ros.classes import ClassSet
 from densegt_ros.frame import Labelled
-from densegt_ros.geometry.view import nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
 from densegt_ros.outputs.pictures import colourise, outlines, overlay
 from densegt_ros.stages import Stages
 

@@ -27,7 +27,6 @@ _INFRARED = re.compile(r"(?i)infra|(^|[/_])ir([/_\d]|$)")
 
 class Picture(NamedTuple):
     stamp_ns: int
-    logged_ns: int
     topic: Topic
     place: Any
 
@@ -68,7 +67,7 @@ class BagIndex:
         if kind in (IMAGE, COMPRESSED_IMAGE):
             message = topic.decode(record.data)
             first = Stream(topic.name, frame_of(topic.name, message), encoding_of(message), is_depth(message))
-            picture = Picture(stamp_ns(message) or record.time_ns, record.time_ns, topic, record.place)
+            picture = Picture(stamp_ns(message) or record.time_ns, topic, record.place)
             self.streams.setdefault(topic.name, first).pictures.append(picture)
         elif kind == CAMERA_INFO:
             message, changes = topic.decode(bytes(record.data)), self._infos.setdefault(topic.name, [])

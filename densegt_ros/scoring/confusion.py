@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from densegt_ros.classes import ClassSet
+from densegt_ros.geometry.sampling import nearest_resize
 
 
 class Confusion:
@@ -17,9 +17,7 @@ class Confusion:
         self._by_id = np.zeros((256, 256), np.int64)
 
     def add(self, truth: np.ndarray, predicted: np.ndarray) -> None:
-        if predicted.shape != truth.shape:
-            predicted = cv2.resize(predicted, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        pairs = truth.astype(np.uint16) << 8 | predicted
+        pairs = truth.astype(np.uint16) << 8 | nearest_resize(predicted, truth.shape[::-1])
         self._by_id += np.bincount(pairs.ravel(), minlength=256 * 256).reshape(256, 256)
         self.frames += 1
 

@@ -1,10 +1,9 @@
 """How often a surface point changes class from one frame to the next."""
 
-import cv2
 import numpy as np
 
 from densegt_ros.frame import Frame
-from densegt_ros.geometry.sampling import pick
+from densegt_ros.geometry.sampling import nearest_resize, pick
 
 DEPTH_AGREEMENT_M = 0.05
 
@@ -17,7 +16,7 @@ class Flicker:
         self._changed = self._kept = 0
 
     def add(self, frame: Frame, labels: np.ndarray) -> None:
-        depth_m = cv2.resize(frame.depth_m, frame.camera.size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
+        depth_m = nearest_resize(frame.depth_m, frame.camera.size_wh)
         previous, self._previous = self._previous, (frame, depth_m, labels)
         if previous is None or previous[0].pose is None or frame.pose is None:
             return

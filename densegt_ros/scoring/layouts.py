@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import transformed
-from densegt_ros.geometry.view import nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
 from densegt_ros.outputs.pictures import outlines
 from densegt_ros.wireframe.projection import FrameLayout, render_room
 from densegt_ros.wireframe.room import FIRST_WALL, Room

@@ -10,8 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from densegt_ros.geometry.sampling import pick, pull
-from densegt_ros.geometry.view import View, nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize, pick, pull
+from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
 
 COLOUR_TOLERANCE = 16

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from densegt_ros.classes import load_classes
 from densegt_ros.errors import DensegtError
+from densegt_ros.geometry.sampling import nearest_resize
 from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
 from densegt_ros.networks.inputs import PATCH_PX, shape_input
 from densegt_ros.networks.int8 import calibrating
@@ -62,7 +62,7 @@ class _Examples:
             shapes.append(np.stack([versions[0], *versions]))
             colours.append(shrink(frame.picture, STORED_WH))
             labels[np.isin(labels, left_out)] = 0
-            targets.append(cv2.resize(labels, STORED_WH, interpolation=cv2.INTER_NEAREST_EXACT))
+            targets.append(nearest_resize(labels, STORED_WH))
         self.colours = torch.from_numpy(np.stack(colours)).to(device).movedim(-1, -3)
         self.shapes = torch.from_numpy(np.stack(shapes)).to(device).movedim(-1, -3)
         self.labels = torch.from_numpy(np.stack(targets)).to(device)

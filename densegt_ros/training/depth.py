@@ -13,6 +13,7 @@ from densegt_ros.frame import Frame
 from densegt_ros.geometry.dha import DHA_WH, encode_dha
 from densegt_ros.geometry.gravity import CAMERA_UP
 from densegt_ros.geometry.holes import fill_holes
+from densegt_ros.geometry.sampling import nearest_resize
 from densegt_ros.geometry.view import View
 from densegt_ros.networks.unet import UNet
 from densegt_ros.networks.weights import ModelFile
@@ -49,7 +50,7 @@ def _versions(frame: Frame, labels: np.ndarray, random: np.random.Generator) -> 
 def _encode(numbered: tuple[int, tuple[Frame, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
     index, (frame, labels) = numbered
     views = (View.of(replace(frame, depth_m=d), DHA_WH) for d in _versions(frame, labels, np.random.default_rng(index)))
-    small = cv2.resize(labels, DHA_WH, interpolation=cv2.INTER_NEAREST_EXACT)
+    small = nearest_resize(labels, DHA_WH)
     return [(encode_dha(view, CAMERA_UP)[0].astype(np.float16), small) for view in views]
 
 

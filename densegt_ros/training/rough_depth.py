@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from densegt_ros.geometry.sampling import nearest_resize
+
 
 def roughen(depth_m: np.ndarray, labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Add noise, misregistration and holes. `labels` lets whole objects drop out, as glass and black cloth do."""
@@ -21,7 +23,7 @@ def roughen(depth_m: np.ndarray, labels: np.ndarray, random: np.random.Generator
     holes = (jump > random.uniform(0.05, 0.4)) & (blobs(20) > random.uniform(-2, 0.5))
     holes |= blobs(int(random.integers(4, 40))) > random.uniform(0.5, 2.8)
     holes |= depth_m + 0.2 * blobs(30) > random.uniform(3.5, 12)
-    labels = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    labels = nearest_resize(labels, (width, height))
     holes |= (random.random(256) < 0.06)[labels.astype(int)] & (blobs(12) > -0.7)
     rough[holes] = 0
 

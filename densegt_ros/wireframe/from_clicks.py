@@ -82,15 +82,12 @@ def survey_clicks(
         if line not in used
     ]
     lowest, highest = (pick([pick(line.points[:, 2]) for line in lines]) for pick in (min, max))
-    ground = (
-        floor
-        if floor is not None
-        else 0.0
-        if automatic
-        else lowest
-        if ceiling is None
-        else min(lowest, ceiling - USUAL_HEIGHT_M)
-    )
+    if floor is not None:
+        ground = floor
+    elif automatic:
+        ground = 0.0
+    else:
+        ground = lowest if ceiling is None else min(lowest, ceiling - USUAL_HEIGHT_M)
     height_m = max(highest - ground, USUAL_HEIGHT_M) if ceiling is None else ceiling - ground
     raised = np.eye(4)
     raised[2, 3] = ground

@@ -10,7 +10,8 @@ from densegt_ros.geometry.holes import fill_holes
 from densegt_ros.geometry.planes import fit_planes
 from densegt_ros.geometry.polygons import depth_inside
 from densegt_ros.geometry.poses import transformed
-from densegt_ros.geometry.view import View, nearest_resize
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import View
 from densegt_ros.wireframe.jumps import JumpTracker
 from densegt_ros.wireframe.roles import Role
 from densegt_ros.wireframe.room import CEILING, FIRST_WALL, FLOOR, Room
