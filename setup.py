@@ -26,11 +26,13 @@ setup(
         "mcap>=1.2",
         "numba>=0.60",
         "numpy>=1.26",
+        "onnx>=1.16",
         "opencv-python-headless>=4.10",
         "openvino>=2025.1",
         "pillow>=10",
         "platformdirs>=4",
         "psutil>=5.9",
+        "pycocotools>=2.0.8",
         "pydantic>=2.7",
         "PyMaxflow>=1.3",
         "pyyaml>=6",
@@ -49,7 +51,8 @@ setup(
         "zstandard>=0.22",
     ],
     extras_require={
+        "cluster": ["distributed>=2024.8"],
         "rooms": ["open3d>=0.19"],
-        "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "types-PyYAML"],
+        "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "supervision", "types-PyYAML"],
     },
 )

@@ -1,8 +1,11 @@
 """Rate, latency, memory and agreement of the live nodes, under replay.launch.xml.
 
-usage: python benchmarks/live.py INPUT SECONDS [offline=RUN_FOLDER] [launch_argument=value ...]
+usage: python benchmarks/live.py INPUT SECONDS [offline=RUN_FOLDER] [restart=SECONDS] [launch_argument=value ...]
+
+With restart, the player is killed and started again that often, as a camera's driver may be.
 """
 
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from launching import launched
 
 source, seconds, arguments = Path(sys.argv[1]).resolve(), float(sys.argv[2]), dict(a.split("=") for a in sys.argv[3:])
-offline = arguments.pop("offline", None)
+offline, restart_s = arguments.pop("offline", None), float(arguments.pop("restart", 0))
 sent, sent_at, received, latencies, labels, memory = [], {}, [], [], {}, {}
 
 
@@ -56,13 +59,21 @@ with (
         for name, process in processes.items() if sent else ():
             memory.setdefault(name, []).append(psutil.Process(process.pid).memory_info().rss / 1e6)
 
+    def restart_player():
+        processes["player"].kill()
+        processes["player"].wait()
+        processes["player"] = subprocess.Popen(processes["player"].args, stderr=subprocess.DEVNULL)
+
     node.create_timer(1, sample_memory)
+    if restart_s:
+        node.create_timer(restart_s, restart_player)
     executor = rclpy.get_global_executor()
     executor.add_node(node)
     while not sent or time.monotonic() < sent[0] + seconds:
         executor.spin_once(0.1)
 
 print(f"in {len(sent) / seconds:.1f} Hz, out {len(received) / seconds:.1f} Hz")
+print(f"labels in each quarter: {np.histogram(received, 4)[0]}; longest gap {np.diff(received).max():.1f} s")
 print("latency: median {:.0f} ms, 95% {:.0f} ms".format(*np.percentile(latencies, [50, 95])))
 for name, samples in memory.items():
     print(f"{name}: MB in each quarter", *(f"{np.median(part):.0f}" for part in np.array_split(samples, 4)))

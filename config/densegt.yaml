@@ -8,7 +8,7 @@
     # preset: fast
     # nyu13, nyu40, sun3d9, or a YAML file that merges or renames them.
     # classes: nyu13
-    # small, depth, none, or a file from `densegt train`.
+    # small, base, depth, none, or a file from `densegt train`.
     # model: small
     # A folder with the model's published backbone, in place of the hub.
     # backbone: ""
@@ -28,6 +28,10 @@
     # detector_weight: 0.2
     # The new or changed share of the view that makes a keyframe; 0 takes every frame.
     # keyframe_change: 0.1
+    # Offline only: views of a still, and the 3D label map's weight and cubes.
+    # still_views: 1
+    # map_weight: 0.0
+    # voxel_m: 0.03
     # Earlier frames in the temporal term; 0 turns it off.
     # temporal_frames: 3
     # Move evidence by pose and depth where poses exist, and not by flow.

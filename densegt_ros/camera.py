@@ -36,7 +36,7 @@ class Camera:
         """Build from a 3x3 K, refusing one that cannot belong to images of this size."""
         (fx, _, cx), (_, fy, cy), last_row = np.reshape(matrix, (3, 3)).tolist()
         width, height = size_wh
-        if not (np.isfinite([fx, fy, *distortion]).all() and min(fx, fy) > width / 20 and last_row == [0, 0, 1]):
+        if not ((np.abs([fx, fy, *distortion]) < 1e6).all() and min(fx, fy) > width / 20 and last_row == [0, 0, 1]):
             raise DensegtError("the camera matrix must be `fx 0 cx / 0 fy cy / 0 0 1`, in pixels; calibrate the camera")
         if not (0.3 < cx / width < 0.7 and 0.3 < cy / height < 0.7):
             raise DensegtError(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from densegt_ros.jobs.export import FORMAT, FORMAT_VERSION
+from densegt_ros.exports.layout import FORMAT, FORMAT_VERSION
 from densegt_ros.recordings.images import read_colour, read_depth_units, read_labels, to_metres
 from densegt_ros.textfiles import read_json, read_text
 
@@ -23,9 +23,12 @@ class LayoutDataset(Dataset[dict[str, Tensor]]):
     equations: (32, 4), normal and offset in the camera's axes. kinds: (32,), places in `KINDS`; -1 in unused rows.
     """
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, split: str | None = None) -> None:
         self._folder = Path(folder)
-        self.names: list[str] = read_json(self._folder / "index.json", FORMAT, FORMAT_VERSION)["names"]
+        index = read_json(self._folder / "index.json", FORMAT, FORMAT_VERSION)
+        self.names: list[str] = (
+            index.get("splits", {"train": index["names"]}).get(split, []) if split else index["names"]
+        )
 
     def __len__(self) -> int:
         return len(self.names)

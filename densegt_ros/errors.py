@@ -7,3 +7,7 @@ class DensegtError(Exception):
 
 class CorruptFrameError(DensegtError):
     """One frame is unreadable; the rest of its recording may be fine."""
+
+
+class ConflictError(DensegtError):
+    """What is on disk is no longer what the change was made against."""

@@ -1,12 +1,12 @@
 """The per-frame method, in the order of Figure 4 of Reza et al. (2020)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
+import numpy as np
 
-from densegt_ros.classes import load_classes
 from densegt_ros.crf.edges import enlarge
 from densegt_ros.crf.inference import choose_channels, confidence
 from densegt_ros.crf.superpixels import Superpixels, slic
@@ -42,6 +42,16 @@ class _Measured:
     planes: Planes
 
 
+class Hindsight:
+    """What another pass over the same frames knows. This one knows nothing."""
+
+    def observed(self, stem: str, observe: Callable[[], Evidence]) -> Evidence:
+        return observe()
+
+    def revised(self, view: View, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+
 class Labeler:
     """Labels frames in order, remembering earlier ones. Cuts need no warning.
 
@@ -53,17 +63,17 @@ class Labeler:
 
     def __init__(self, settings: Settings | None = None, live: bool = False) -> None:
         self.settings = settings = settings or Settings()
-        self.classes = load_classes(settings.classes)
-        self._observer = Observer(settings, self.classes)
+        self._observer = Observer(settings)
+        self.classes, self._still_views = self._observer.classes, 1 if live else settings.still_views
         self.versions, self.needs_colour = self._observer.versions, self._observer.needs_colour
-        self._channels = self._observer.channels
-        self._layout_scores = LayoutScores(self._channels, settings)
+        self.channels = self._observer.channels
+        self.layout_scores = LayoutScores(self.channels, settings)
         self._keyframes = Keyframes(self._observer.unknown, settings.keyframe_change, live)
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, hindsight: Hindsight | None = None) -> None:
         """Forget every earlier frame."""
-        self.stopwatch = Stopwatch()
+        self.stopwatch, self._hindsight, self._mirrored = Stopwatch(), hindsight or Hindsight(), False
         self._tracker, self._up = Tracker(self.settings.use_poses), UpTracker()
         self._recent = RecentFrames(self.settings.temporal_frames)
 
@@ -78,6 +88,10 @@ class Labeler:
     def steps(self) -> dict[str, int]:
         """How many frames followed the one before by pose, by flow or after a cut."""
         return self._tracker.steps
+
+    @property
+    def rejects_poses(self) -> bool:
+        return bool(self._tracker.problems)
 
     @property
     def problems(self) -> list[str]:
@@ -102,27 +116,36 @@ class Labeler:
         with timed("layout"):
             layout = find_layout(view, measured.planes, self._up.guess(view.frame, after_cut=step is None))
         with timed("keyframes"):
-            objects, keyframe = self._keyframes.evidence(here, step, fine, lambda: self._observe(measured, layout))
+            observe = partial(self._observe, measured, layout, after_cut=step is None)
+            objects, keyframe = self._keyframes.evidence(here, step, fine, observe)
+            revised = self._hindsight.revised(view, objects.scores)
         with timed("layout"):
-            first_unary, parts = self._layout_scores.added_to(objects.scores, view, fine, superpixels, layout)
+            first_unary, parts = self.layout_scores.added_to(revised, view, fine, superpixels, layout)
         with timed("temporal term"):
             second_unary = self._recent.mean_then_add(view, step, first_unary)
             scores = first_unary + second_unary
         with timed("graph cut"):
             winners = choose_channels(scores, superpixels, self.settings.crf, self.settings.smoothness)
         with timed("full size"):
-            size_wh, ids = measured.frame.camera.size_wh, self._channels.ids
+            size_wh, ids = measured.frame.camera.size_wh, self.channels.ids
             labels, sureness = enlarge(winners, scores, fine, ids), cv2.resize(confidence(scores, winners), size_wh)
-        self.stages = Stages(view, layout, superpixels.ids, objects.scores, parts, first_unary, step, second_unary, ids)
+        self.stages = Stages(view, layout, superpixels.ids, revised, parts, first_unary, step, second_unary, ids)
         instances = objects.instances and objects.instances.resized(size_wh)
         return Labelled(measured.frame, labels, sureness, keyframe, instances)
 
-    def _observe(self, measured: _Measured, layout: Layout) -> Evidence:
-        observe = partial(self._observer, measured.view, measured.fine, measured.superpixels)
+    def _observe(self, measured: _Measured, layout: Layout, after_cut: bool) -> Evidence:
+        # In video the keyframes are each other's further views, so it is enough to mirror every second one.
+        self._mirrored = self._still_views > 1 and not (after_cut or self._mirrored)
+        looks = range(self._still_views) if after_cut else range(3, 4) if self._mirrored else range(1)
+        evidence = self._hindsight.observed(measured.frame.stem, lambda: self._observe_upright(measured, layout, looks))
+        self._up.observe(measured.frame, measured.planes, self.channels.floor_share(evidence.scores))
+        return evidence
+
+    def _observe_upright(self, measured: _Measured, layout: Layout, looks: range) -> Evidence:
+        observe = partial(self._observer, measured.view, measured.fine, measured.superpixels, looks=looks)
         evidence = observe(layout)
         if self._up.doubts(layout.up):
             unturned = observe(find_layout(measured.view, measured.planes, CAMERA_UP))
             self._up.vote(evidence.sureness > unturned.sureness)
             evidence = max(unturned, evidence, key=lambda each: each.sureness)
-        self._up.observe(measured.frame, measured.planes, self._channels.floor_share(evidence.scores))
         return evidence

@@ -1,15 +1,19 @@
 """Every setting of the pipeline, for the command line, Python and ROS alike."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from densegt_ros.classes import BUILT_IN
 from densegt_ros.errors import DensegtError
 from densegt_ros.textfiles import read_yaml
 
 PRESETS = Path(__file__).parent / "presets"
 _PATHS = ("classes", "model", "backbone", "detector_weights")
+# These are never paths, whatever a folder happens to be called.
+_NAMES = (*BUILT_IN, "small", "base", "depth", "none", None)
 
 
 def preset_names() -> list[str]:
@@ -23,7 +27,7 @@ class Settings(BaseModel):
 
     preset: str = Field("fast", description="The settings file to start from.")
     classes: str = Field("nyu13", description="nyu13, nyu40, sun3d9, or a YAML file that merges or renames them.")
-    model: str = Field("small", description="small, depth, none, or a file from `densegt train`.")
+    model: str = Field("small", description="small, base, depth, none, or a file from `densegt train`.")
     backbone: str | None = Field(None, description="A folder with the model's published backbone, in place of the hub.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs; auto prefers CUDA.")
     int8: bool = Field(True, description="Run the network in 8 bits on a CPU.")
@@ -37,6 +41,13 @@ class Settings(BaseModel):
     keyframe_change: float = Field(
         0.1, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
     )
+    still_views: int = Field(
+        1, ge=1, le=6, description="Offline, how many mirrored and enlarged views of a frame after a cut are averaged."
+    )
+    map_weight: float = Field(
+        0, ge=0, le=100, description="The 3D label map's weight against a frame's own evidence; 0 makes no map."
+    )
+    voxel_m: float = Field(0.03, ge=0.01, le=0.2, description="The side of the label map's cubes.")
     temporal_frames: int = Field(3, ge=0, le=10, description="Earlier frames in the temporal term; 0 turns it off.")
     use_poses: bool = Field(True, description="Move evidence by pose and depth where poses exist, and not by flow.")
     layout: Literal["visible", "whole"] = Field(
@@ -51,6 +62,11 @@ class Settings(BaseModel):
     crf: Literal["superpixels", "pixels", "off"] = Field("superpixels", description="What the graph cut's nodes are.")
     superpixels: int = Field(1200, ge=4, le=20000, description="About how many superpixels an image is cut into.")
     smoothness: float = Field(0.3, ge=0, le=100, description="The Potts penalty for unlike neighbours.")
+
+    def with_absolute_paths(self) -> "Settings":
+        """For a process with another working directory."""
+        paths = {name: Path(value).expanduser() for name in _PATHS if (value := getattr(self, name)) not in _NAMES}
+        return self.model_copy(update={name: str(path.resolve()) for name, path in paths.items() if path.exists()})
 
     @model_validator(mode="before")
     @classmethod
@@ -85,6 +101,6 @@ def _read_config(path: Path) -> dict[str, Any]:
     given = {name: value for name, value in read_yaml(path).items() if value not in ("", "null", "~")}
     # A path in a file is relative to that file.
     for name in given.keys() & _PATHS:
-        if (beside := path.parent / str(given[name])).exists():
+        if given[name] not in _NAMES and os.path.lexists(beside := path.parent / str(given[name])):
             given[name] = str(beside)
     return given

@@ -11,12 +11,15 @@ import yaml
 
 from densegt_ros.errors import DensegtError
 
+MAX_TEXT_MB, MAX_YAML_MB, MAX_ALIASES = 500, 1, 32
 _COMMENT = re.compile(r"(^|\s)(#|//|%).*")
 _FIELD = re.compile(r'"([^"]*)"|([^\s,;\[\]"]+)')
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_mb: int = MAX_TEXT_MB) -> str:
     try:
+        if path.stat().st_size > max_mb * 10**6:
+            raise DensegtError(f"{path}: is over the limit of {max_mb} MB for such a file; check the path")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise DensegtError(f"{path}: not UTF-8 text; save it as UTF-8") from error
@@ -65,19 +68,29 @@ def _wrong_count(path: Path, count: int, shape: tuple[int, int]) -> DensegtError
 class _TextLoader(yaml.BaseLoader):
     """Leaves every scalar as text, so that a class named `no` or `010` keeps its name, and refuses repeated keys."""
 
+    _aliases = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        # Aliases of aliases can unfold a few lines into gigabytes.
+        self._aliases += self.check_event(yaml.AliasEvent)
+        if self._aliases > MAX_ALIASES:
+            raise yaml.MarkedYAMLError(problem=f"it has more than {MAX_ALIASES} aliases")
+        return super().compose_node(parent, index)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
+        keys: set[str] = set()
+        for key, _ in node.value:
+            if str(key.value) in keys:
                 raise yaml.MarkedYAMLError(problem=f"`{key.value}` appears twice", problem_mark=key.start_mark)
+            keys.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML mapping whose scalars are all strings. An empty file is an empty mapping."""
     try:
-        content = yaml.load(read_text(path), _TextLoader) or {}
-    except yaml.YAMLError as error:
+        content = yaml.load(read_text(path, MAX_YAML_MB), _TextLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
         raise DensegtError(f"{path}: not valid YAML: {error}") from error
     if not isinstance(content, dict):
         raise DensegtError(f"{path}: expected `name: value` lines at the top level")

@@ -31,6 +31,10 @@ def densegt(*arguments):
     return result.exit_code, result.output
 
 
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("[!.]*.png")}
+
+
 def copy_of(folder, destination):
     shutil.copytree(folder, destination, copy_function=shutil.copyfile)
     for path in [destination, *destination.rglob("*")]:

@@ -41,7 +41,7 @@ def test_a_saved_set_loads_as_itself(tmp_path):
         ("classes:\n  a: [chair]\n  a: [sofa]", "appears twice"),
         ("classes: [{name: a, id: 0, from: [bed]}]", "1 to 255"),
         ("classes: [{name: bed, colour: red}]", "colour"),
-        ("version: 2\nclasses: {a: [bed]}", "upgrade"),
+        ("version: 3\nclasses: {a: [bed]}", "upgrade"),
         ("clases: {}", "unknown key"),
         ("classes: [", "not valid YAML"),
     ],

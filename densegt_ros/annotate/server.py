@@ -1,17 +1,23 @@
 """Serves one session to this machine's own browser."""
 
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from flask import Flask, Response, abort, request
 
-from densegt_ros.annotate.session import ConflictError, Session
-from densegt_ros.errors import DensegtError
-from densegt_ros.outputs.pictures import jpeg, overlay
+from densegt_ros.annotate.review import Review
+from densegt_ros.annotate.session import Session
+from densegt_ros.errors import ConflictError, DensegtError
+from densegt_ros.geometry.view import shrink
+from densegt_ros.outputs.pictures import jpeg, png
 
-HOST = "127.0.0.1"
+HOST, THUMBNAIL_PX = "127.0.0.1", 120
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -46,6 +52,9 @@ def create_app(session: Session) -> Flask:
     def stem_at(index: int) -> str:
         return session.recording.stems[index] if index < len(session.recording) else abort(404)
 
+    def review() -> Review:
+        return session.review or abort(404)
+
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
@@ -56,26 +65,56 @@ def create_app(session: Session) -> Flask:
 
     @app.get("/api/frames/<int:index>/image")
     def image(index: int) -> Response:
-        stem = stem_at(index)
-        picture = session.frame(stem).picture
-        if "labels" in request.args and session.run.has(stem):
-            picture = overlay(picture, session.run.labels(stem), session.run.classes)
+        frame = session.frame(stem_at(index))
+        picture = session.review.picture(frame) if session.review and "labels" in request.args else frame.picture
+        if "small" in request.args:
+            picture = shrink(picture, (max(picture.shape[1] * THUMBNAIL_PX // picture.shape[0], 1), THUMBNAIL_PX))
         return Response(jpeg(picture, 92), mimetype="image/jpeg")
 
     @app.get("/api/frames/<int:index>/room")
     def room(index: int) -> dict[str, Any]:
         return session.view(stem_at(index))
 
+    @app.get("/api/clicks")
+    def stored_clicks() -> dict[str, Any]:
+        return session.describe_room()
+
     @app.put("/api/clicks")
     def clicks() -> dict[str, Any]:
-        body = request.get_json()
-        try:
+        with _body() as body:
             return session.replace_clicks(body["lines"], body["revision"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise DensegtError(f"These clicks were not saved: {error}") from error
+
+    @app.post("/api/frames/<int:index>/selection")
+    def selection(index: int) -> dict[str, Any]:
+        with _body() as body:
+            mask, name = review().selected(session.frame(stem_at(index)), body["points"])
+        return {"mask": f"data:image/png;base64,{base64.b64encode(png(mask * np.uint8(255))).decode()}", "name": name}
+
+    @app.post("/api/frames/<int:index>/corrections")
+    def correct(index: int) -> dict[str, Any]:
+        with _body() as body:
+            return review().correct(session.frame(stem_at(index)), body["points"], body["name"], body["revision"])
+
+    @app.post("/api/corrections/undo")
+    def undo() -> dict[str, Any]:
+        with _body() as body:
+            return review().undo(body["revision"], body.get("place", -1))
+
+    @app.post("/api/corrections/redo")
+    def redo() -> dict[str, Any]:
+        with _body() as body:
+            return review().redo(body["revision"])
 
     @app.post("/api/layouts")
     def layouts() -> dict[str, Any]:
         return session.write_layouts()
 
     return app
+
+
+@contextmanager
+def _body() -> Iterator[Any]:
+    try:
+        yield request.get_json()
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise DensegtError(f"Nothing was changed: {error}") from error

@@ -12,7 +12,7 @@ def annotate(
     source: Annotated[Path | None, Option("--input", help="The recording, if the run is new or it has moved.")] = None,
     port: Annotated[int, Option(min=0, max=65535, help="By default, any free one.")] = 0,
 ) -> None:
-    """Click the room's edges in a local web page."""
+    """Correct labels, mark your own classes and click the room's edges, in a local web page."""
     import logging
 
     from waitress import create_server
@@ -23,10 +23,7 @@ def annotate(
     from densegt_ros.recordings import open_recording
 
     if source:
-        stored = RunFolder(output).record["input"].get("options", {}) if (output / "run.json").exists() else {}
-        recording = open_recording(
-            source, read_options_from(stored | {k: v for k, v in reading.items() if v is not None})
-        )
+        recording = open_recording(source, read_options_from(reading, output))
         with RunFolder.writing(output, recording) as run:
             pass
     else:

@@ -43,8 +43,8 @@ def _print_labels(report: dict[str, Any]) -> None:
     rows = dict(report["recordings"])
     if len(rows) > 1:
         rows |= {"(pooled)": report["pooled"], "(mean over recordings)": report["mean_over_recordings"]}
-    keys = ("frames", "pixel_accuracy", "mean_accuracy", "mean_iou")
-    headings = ("Recording", "Frames", "Pixel accuracy", "Mean accuracy", "Mean IoU")
+    keys = ("frames", "pixel_accuracy", "mean_accuracy", "mean_iou", "surest_80_accuracy")
+    headings = ("Recording", "Frames", "Pixel accuracy", "Mean accuracy", "Mean IoU", "Surest 80%")
     print_table(headings, ((name, *map(row.get, keys)) for name, row in rows.items()))
     for name, row in report["recordings"].items():
         if row["truth_frames_not_labelled"]:

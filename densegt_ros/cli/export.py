@@ -1,3 +1,4 @@
+from collections import Counter
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -8,15 +9,48 @@ from densegt_ros.cli.options import stdout
 
 
 class Format(str, Enum):
+    coco = "coco"
+    yolo = "yolo"
+    voc = "voc"
+    cvat = "cvat"
     layout = "layout"
+
+
+class People(str, Enum):
+    keep = "keep"
+    blur = "blur"
+    drop = "drop"
+
+
+class Split(str, Enum):
+    none = "none"
+    recording = "recording"
+    group = "group"
+    location = "location"
 
 
 def export(
     runs: Annotated[list[Path], Argument(metavar="OUT...", help="Run folders, or folders of them.")],
-    form: Annotated[Format, Option("--format", help="layout: images with room planes, lines and depth.")],
+    form: Annotated[Format, Option("--format", help="layout holds room planes, and the others labels.")],
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")],
+    classes: Annotated[str | None, Option(help="A coarser class set to merge the runs' classes into.")] = None,
+    drop_duplicates: Annotated[bool, Option("--drop-duplicates", help="Leave out frames much like kept ones.")] = False,
+    min_confidence: Annotated[float, Option(min=0, max=1, help="Ignore the pixels that are less sure.")] = 0.0,
+    people: Annotated[People, Option(help="Blur people, or drop the frames that show any.")] = People.keep,
+    split: Annotated[Split, Option(help="What must not be in both training and validation.")] = Split.none,
+    val_share: Annotated[float, Option(min=0.01, max=0.99, help="About how much is for validation.")] = 0.2,
+    groups: Annotated[Path | None, Option(help="For --split group: lines of `group: [run, run]`.")] = None,
 ) -> None:
-    """Write runs as one training set."""
-    from densegt_ros.jobs.export import export_layouts
+    """Write runs as one training set, with their corrections."""
+    from densegt_ros.jobs import export as job
 
-    stdout.print(f"Wrote {export_layouts(runs, output)} frames to {output}. Inferred planes are masked.")
+    filters = drop_duplicates, min_confidence, people.value
+    index = job.export(runs, output, job.ExportOptions(form.value, classes, *filters, split.value, val_share, groups))
+    sides = Counter(frame["split"] for frame in index["frames"])
+    stdout.print(f"Wrote {sides.total()} frames to {output}: {sides['train']} train, {sides['val']} val.")
+    for why, count in index["left_out"].items():
+        stdout.print(f"Left out {count} frames: {why}.")
+    for limit in index["limits"]:
+        stdout.print(limit)
+    if form is Format.yolo and not sides["val"]:
+        stdout.print("Ultralytics also needs validation frames; --split makes them.")

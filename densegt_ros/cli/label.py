@@ -13,13 +13,16 @@ def label(
     pipeline: Flags,
     reading: Flags,
     bag: Annotated[bool, Option("--bag", help="Also write a labelled ROS 2 bag, as bag/ in the run folder.")] = False,
+    workers: Annotated[int | None, Option(min=1, help="Recordings at a time; by default one for each core.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address, to label on its workers.")] = None,
 ) -> None:
     """Give every pixel of every frame a class. The same command again finishes an interrupted run."""
-    from densegt_ros.jobs.many import Job, run_folders, run_job
+    from densegt_ros.jobs.many import Job, run_folders
+    from densegt_ros.jobs.workers import run_locally, run_on_cluster
 
     settings, options, failed = settings_from(pipeline), read_options_from(reading), False
-    for source, folder in zip(inputs, run_folders(inputs, output), strict=True):
-        outcome = run_job(Job(source, folder, settings, options, bag))
+    jobs = [Job(*each, settings, options, bag) for each in zip(inputs, run_folders(inputs, output), strict=True)]
+    for job, outcome in run_on_cluster(jobs, scheduler) if scheduler else run_locally(jobs, workers):
         if isinstance(outcome, str):
             console.print(f"Error: {outcome}", style="red")
             failed = True
@@ -28,6 +31,6 @@ def label(
         print_warnings(outcome.get("problems", []), outcome["skipped"])
         kind = "synthetic frames" if outcome["input"]["synthetic"] else "frames"
         skipped = f", skipped {counts['skipped']}" * bool(counts["skipped"])
-        stdout.print(f"Labelled {counts['labelled']} {kind}{skipped}. Report: {folder / 'report.html'}")
+        stdout.print(f"Labelled {counts['labelled']} {kind}{skipped}. Report: {job.output / 'report.html'}")
     if failed:
         raise Exit(1)

@@ -21,7 +21,7 @@ Input = Annotated[Path, Argument(metavar="INPUT", help="A recording; its format 
 # A command that has a parameter of one of these names gets the whole group of flags, and their values as a dict.
 _GROUPS: dict[str, dict[str, tuple[type, str]]] = {
     "pipeline": {
-        "preset": (str, "fast (the default), paper or depth."),
+        "preset": (str, "fast (the default), best, paper or depth."),
         "classes": (str, "nyu13 (the default), nyu40, sun3d9 or a YAML file."),
         "config": (Path, "A YAML file of settings."),
         "model": (str, "A file from `densegt train`, in place of the preset's model."),
@@ -70,10 +70,13 @@ def settings_from(pipeline: Flags) -> "Settings":
     return load_settings(**pipeline)
 
 
-def read_options_from(reading: Flags) -> "ReadOptions":
+def read_options_from(reading: Flags, run: Path | None = None) -> "ReadOptions":
+    """The flags that were given, over those that `run` was made with."""
+    from densegt_ros.outputs.run_folder import RunFolder
     from densegt_ros.recordings import ReadOptions
 
-    return ReadOptions(**reading)
+    stored = RunFolder(run).record["input"].get("options", {}) if run and (run / "run.json").exists() else {}
+    return ReadOptions(**stored | {name: value for name, value in reading.items() if value is not None})
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

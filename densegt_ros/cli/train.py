@@ -28,13 +28,16 @@ def appearance(
     part: Annotated[tuple[float, float], typer.Option(help="Use this stretch of every 40 frames.")] = (0, 1),
     without: Annotated[list[str] | None, typer.Option(help="A class to hold out; repeat for several.")] = None,
     seed: int = 0,
+    start_from: Annotated[str | None, typer.Option(help="A model of the same backbone to tune.")] = None,
+    unlabelled: Annotated[list[str] | None, typer.Option(help="A recording for the teacher alone to label.")] = None,
+    cache: Annotated[Path | None, typer.Option(help="Keep the cached views in this folder, for later runs.")] = None,
 ) -> None:
-    """The RGB-D network of the fast preset."""
+    """The RGB-D network of the fast and best presets."""
     from densegt_ros.training.appearance import Recipe, train_appearance
 
     network, data = (backbone, rank, frozen_quarters, cached_views), (teacher, part, tuple(without or ()))
-    recipe = Recipe(*network, steps, batch, learning_rate, *data, seed)
-    train_appearance(folders, output, recipe)
+    recipe = Recipe(*network, steps, batch, learning_rate, *data, seed, start_from, tuple(unlabelled or ()))
+    train_appearance(folders, output, recipe, cache)
     stdout.print(f"Wrote {output}")
 
 
@@ -54,3 +57,40 @@ def depth(
 
     train_depth(folders, output, DepthRecipe(steps, batch, learning_rate, dropout, start_from, seed))
     stdout.print(f"Wrote {output}")
+
+
+@app.command()
+def classes(
+    runs: Annotated[list[Path], typer.Argument(metavar="OUT...", help="Runs where your classes are marked.")],
+    output: Output,
+    model: Annotated[str, typer.Option(help="The model to add them to: small for fast, base for best.")] = "small",
+    backbone: Annotated[str | None, typer.Option(help="A folder with its backbone, in place of the hub.")] = None,
+) -> None:
+    """A model that also knows the classes that you marked with `densegt annotate`."""
+    from densegt_ros.jobs.own_classes import train_own_classes
+
+    names = train_own_classes(runs, output, model, backbone)
+    stdout.print(f"Wrote {output}, which adds {', '.join(names)}. Use it with --model, or model:= in ROS.")
+
+
+@app.command()
+def student(
+    folders: Annotated[list[Path], typer.Argument(metavar="DATA...", help="Exports, or plain folders with labels/.")],
+    output: Output,
+    classes: Annotated[str | None, typer.Option(help="The classes to learn; by default the first folder's.")] = None,
+    steps: Steps = 1000,
+    batch: Batch = 8,
+    learning_rate: Annotated[float, typer.Option(min=0)] = 1.5e-3,
+    part: Annotated[tuple[float, float], typer.Option(help="Of plain folders, this stretch of every 40 frames.")] = (
+        0,
+        1,
+    ),
+    seed: int = 0,
+) -> None:
+    """A small network on colour alone, saved as ONNX."""
+    from densegt_ros.training.student import StudentRecipe, train_student
+
+    if validated := train_student(folders, output, StudentRecipe(steps, batch, learning_rate, classes, part, seed)):
+        iou = validated.summary()["mean_iou"]
+        stdout.print(f"Against the labels of {validated.frames} validation frames, its mean IoU is {iou:.1f}.")
+    stdout.print(f"Wrote {output}. Use it with --model, or model:= in ROS.")

@@ -23,7 +23,7 @@ def wireframe(
     from densegt_ros.jobs.wireframe import wireframe_recording
     from densegt_ros.recordings import open_recording
 
-    recording = open_recording(path, read_options_from(reading))
+    recording = open_recording(path, read_options_from(reading, output))
     run = wireframe_recording(recording, output, clicks, automatic)
     room = run.room
     assert room

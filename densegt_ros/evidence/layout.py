@@ -32,13 +32,17 @@ class LayoutScores:
             self._gain[part] += settings.layout_support * channels.holding(names)
         self._added[len(Part) :] += settings.clutter_score * channels.holding(["otherfurniture"])
 
+    def favoured(self, scores: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """The scores, with a gain for the classes that fit the `Part` seen in each cell."""
+        return _apply(scores, parts, self._gain, self._added)
+
     def added_to(
         self, scores: np.ndarray, view: View, fine: View, superpixels: Superpixels, layout: Layout
     ) -> tuple[np.ndarray, np.ndarray]:
         """The first unary, and the `Part` in each cell."""
         if not self._whole_image:
             parts = nearest_resize(layout.visible_parts, fine.camera.size_wh)
-            return _apply(scores, parts, self._gain, self._added), parts
+            return self.favoured(scores, parts), parts
         room = complete_layout(view, layout)
         parts, nearness = room.render(fine.camera)
         overhead = nearest_resize(room.overhead.view(np.uint8), fine.camera.size_wh) > 0

@@ -2,15 +2,19 @@
 
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 
-from densegt_ros.classes import ClassSet, load_classes
+from densegt_ros.classes import ClassSet
 from densegt_ros.geometry.dha import DHA_WH, encode_dha
-from densegt_ros.geometry.view import View
-from densegt_ros.networks.inputs import SHAPE_CHANNELS, colour_input, shape_input
-from densegt_ros.networks.runtime import load_network
+from densegt_ros.geometry.view import CELLS_PER_PATCH, View
+from densegt_ros.networks.inputs import SHAPE_CHANNELS, colour_input, shape_input, student_input
+from densegt_ros.networks.runtime import load_network, load_onnx
 from densegt_ros.networks.weights import ModelFile
 from densegt_ros.settings import Settings
+
+# How much each look at a frame enlarges it. Every second look is mirrored.
+_SCALES = (1, 1.25, 0.8, 1, 1.25, 1.5)
 
 
 class Segmentation(Protocol):
@@ -18,13 +22,25 @@ class Segmentation(Protocol):
     needs_colour: bool
     versions: dict[str, str]
 
-    def __call__(self, view: View, up: np.ndarray) -> np.ndarray:
-        """(rows, columns, classes) probabilities over the whole view, at any size."""
+    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+        """(rows, columns, classes) probabilities over the whole view, at any size.
+
+        `looks` numbers the mirrored and enlarged versions of the view to average, for a network that gains from them.
+        """
 
 
 def load_segmentation(settings: Settings) -> Segmentation:
     model = ModelFile.open(settings.model)
-    return (DepthNetwork if model.architecture.sees == "depth" else AppearanceNetwork)(model, settings)
+    kinds: dict[str, Any] = {"rgbd": AppearanceNetwork, "depth": DepthNetwork, "rgb": StudentNetwork}
+    network: Segmentation = kinds[model.architecture.sees](model, settings)
+    return network
+
+
+def stretched(scores: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    if scores.shape[1::-1] == size_wh:
+        return scores
+    # OpenCV takes at most 128 channels at a time.
+    return np.dstack([cv2.resize(scores[..., k : k + 128], size_wh) for k in range(0, scores.shape[2], 128)])
 
 
 class AppearanceNetwork:
@@ -38,18 +54,30 @@ class AppearanceNetwork:
 
         example = np.zeros((336, 448, 3), np.uint8), np.zeros((120, 160, SHAPE_CHANNELS), np.float32)
         self._network = load_network(build, example, f"appearance-{model.digest}", settings, int8=settings.int8)
-        self.classes = load_classes("nyu40")
-        self.versions = model.versions | {"runtime": self._network.description}
+        self.classes, self.versions = model.classes, model.versions | {"runtime": self._network.description}
 
-    def __call__(self, view: View, up: np.ndarray) -> np.ndarray:
-        return self._network(colour_input(view), shape_input(view.depth_m, view.camera.rays))[0]
+    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+        first, *others = (stretched(self._look(view, look), view.camera.size_wh) for look in looks)
+        return sum(others, first) / np.float32(len(looks)) if others else first
+
+    def _look(self, view: View, look: int) -> np.ndarray:
+        if _SCALES[look] != 1:
+            width, height = (
+                CELLS_PER_PATCH * round(side * _SCALES[look] / CELLS_PER_PATCH) for side in view.camera.size_wh
+            )
+            view = View.of(view.frame, (width, height))
+        colour, shape = colour_input(view), shape_input(view.depth_m, view.camera.rays)
+        if look % 2 == 0:
+            return self._network(colour, shape)[0]
+        shape[..., 0] *= -1
+        return np.ascontiguousarray(self._network(cv2.flip(colour, 1), cv2.flip(shape, 1))[0][:, ::-1])
 
 
 class DepthNetwork:
     needs_colour = False
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
-        self.classes = load_classes("nyu13")
+        self.classes = model.classes
 
         def build() -> Any:
             from densegt_ros.networks.unet import ImageProbabilities, UNet
@@ -59,6 +87,18 @@ class DepthNetwork:
         self._network = load_network(build, (np.zeros((*DHA_WH, 3), np.float32),), f"depth-{model.digest}", settings)
         self.versions = model.versions | {"runtime": self._network.description}
 
-    def __call__(self, view: View, up: np.ndarray) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
         # With no depth there is nothing to go on.
         return self._network(encode_dha(View.of(view.frame, DHA_WH), up)[0])[0] * np.float32(view.depth_m.any())
+
+
+class StudentNetwork:
+    needs_colour = True
+
+    def __init__(self, model: ModelFile, settings: Settings) -> None:
+        self._network = load_onnx(model.path, (1, 3, 240, 320), settings)
+        self.classes, self.versions = model.classes, model.versions | {"runtime": self._network.description}
+
+    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+        image = student_input(view.frame.picture).transpose(2, 0, 1)[None] / np.float32(255)
+        return np.ascontiguousarray(self._network(image)[0][0].transpose(1, 2, 0))

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from densegt_ros.classes import ClassSet, load_classes
 from densegt_ros.crf.superpixels import Superpixels
 from densegt_ros.evidence.channels import Channels
 from densegt_ros.evidence.detectors import Detection, load_detector
-from densegt_ros.evidence.networks import load_segmentation
+from densegt_ros.evidence.networks import load_segmentation, stretched
 from densegt_ros.evidence.objects import ObjectScores
 from densegt_ros.frame import Instances
 from densegt_ros.geometry.layout import Layout
@@ -20,10 +19,11 @@ from densegt_ros.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """scores: (h, w, channels)."""
+    """scores: (h, w, channels). native: the network's probabilities before merging, at a size of its own."""
 
     scores: np.ndarray
     instances: Instances | None = None
+    native: np.ndarray | None = None
 
     @property
     def sureness(self) -> float:
@@ -31,9 +31,11 @@ class Evidence:
 
 
 class Observer:
-    def __init__(self, settings: Settings, classes: ClassSet) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._network = None if settings.model == "none" else load_segmentation(settings)
-        self.channels = Channels(self._network.classes if self._network else load_classes("sun3d9"), classes)
+        native = self._network.classes if self._network else load_classes("sun3d9")
+        self.classes = _wanted(settings, native)
+        self.channels = Channels(native, self.classes)
         self._detector = None if settings.detector == "none" else load_detector(settings)
         self._objects = ObjectScores(self.channels, settings.detector_threshold)
         self._detector_weight = np.float32(settings.detector_weight)
@@ -42,27 +44,27 @@ class Observer:
         # What a cell scores that no keyframe has seen: any class alike, or for a detector, no object.
         self.unknown = (self.channels.live / self.channels.live.sum() * bool(self._network)).astype(np.float32)
 
-    def __call__(self, view: View, fine: View, superpixels: Superpixels, layout: Layout) -> Evidence:
+    def __call__(self, view: View, fine: View, superpixels: Superpixels, layout: Layout, looks: range) -> Evidence:
         """Scores at the size of `fine`. Networks have learned from upright pictures, and are shown one."""
-        turns = quarter_turns(layout.up)
+        turns, native = quarter_turns(layout.up), None
         upright = View.of(turned_frame(view.frame, turns)) if turns else view
         if self._network:
-            merged = self.channels.merged(self._network(upright, turned_vector(layout.up, turns)))
-            scores = _stretched(turned_image(merged, -turns), fine.camera.size_wh)
+            native = turned_image(self._network(upright, turned_vector(layout.up, turns), looks), -turns)
+            scores = stretched(self.channels.merged(native), fine.camera.size_wh)
         else:
             scores = np.zeros((*fine.depth_m.shape, len(self.channels)), np.float32)
         if not self._detector:
-            return Evidence(scores)
+            return Evidence(scores, None, native)
         detections = [_turned_back(each, turns) for each in self._detector(upright.frame.picture)]
         detected, instances = self._objects(detections, fine, superpixels, layout)
-        return Evidence(scores + self._detector_weight * detected, instances)
+        return Evidence(scores + self._detector_weight * detected, instances, native)
 
 
-def _stretched(scores: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    if scores.shape[1::-1] == size_wh:
-        return scores
-    # OpenCV takes at most 128 channels at a time.
-    return np.dstack([cv2.resize(scores[..., k : k + 128], size_wh) for k in range(0, scores.shape[2], 128)])
+def _wanted(settings: Settings, native: ClassSet) -> ClassSet:
+    """The chosen classes and the model's own. Unless told otherwise, a student keeps the classes that it learned."""
+    if settings.model.lower().endswith(".onnx") and "classes" not in settings.model_fields_set:
+        return native
+    return load_classes(settings.classes).with_own(each.name for each in native.classes if each.is_own)
 
 
 def _turned_back(detection: Detection, turns: int) -> Detection:

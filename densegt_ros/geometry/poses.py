@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from transforms3d.quaternions import mat2quat, quat2mat
 
+# Enough for coordinates from the Earth's centre.
+MAX_COORDINATE_M = 1e8
 AXES = {
     sign + name: direction * np.eye(3)[index]
     for index, name in enumerate("xyz")
@@ -17,7 +19,7 @@ AXES = {
 def pose_from_row(row: Sequence[float] | np.ndarray) -> np.ndarray | None:
     """From tx ty tz qx qy qz qw; None if that is no pose, which is how trackers write a lost one."""
     x, y, z, qx, qy, qz, qw = row
-    if not np.isfinite(row).all() or not 0.9 < np.linalg.norm([qx, qy, qz, qw]) < 1.1:
+    if not (np.abs(row) < MAX_COORDINATE_M).all() or not 0.9 < np.linalg.norm([qx, qy, qz, qw]) < 1.1:
         return None
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = quat2mat([qw, qx, qy, qz]), (x, y, z)

@@ -8,6 +8,7 @@ import numpy as np
 
 from densegt_ros.camera import Camera
 from densegt_ros.frame import Frame
+from densegt_ros.geometry.sampling import pick
 from densegt_ros.jit import kernel
 
 GRID_CELLS = 160 * 120
@@ -40,9 +41,21 @@ class View:
     def rgb(self) -> np.ndarray:
         return shrink(self.frame.picture, self.camera.size_wh)
 
+    def world_points(self, pose: np.ndarray) -> np.ndarray:
+        """(h, w, 3) float32; a cell with no depth is at the camera."""
+        return cv2.transform(self.camera.rays * self.depth_m[..., None], pose[:3])
+
     @cached_property
     def grey(self) -> np.ndarray:
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
+
+
+def depth_agreement(view: View, earlier: View, step: np.ndarray) -> float:
+    """The share of the two views' overlap where depth agrees, if `step` takes `view`'s axes to `earlier`'s."""
+    seen = earlier.camera.reproject(view.camera, view.depth_m, step)
+    there = pick(earlier.depth_m, seen[..., :2])
+    agrees = (there > 0) & (np.abs(there - seen[..., 2]) < 0.03 + 0.015 * there)
+    return float(np.sum(agrees) / max(np.sum(there > 0), there.size / 4))
 
 
 def grid_size(size_wh: tuple[int, int]) -> tuple[int, int]:

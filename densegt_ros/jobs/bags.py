@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from densegt_ros.bags.writer import BagWriter, refuse_existing
+from densegt_ros.corrections.applying import Corrected
 from densegt_ros.errors import DensegtError
+from densegt_ros.files import PARTIAL
 from densegt_ros.messages.codec import header, stamp_ns
 from densegt_ros.messages.playback import CAMERA_FRAME, WORLD_FRAME, Playback
 from densegt_ros.messages.results import label_info_message, result_messages, room_messages
@@ -40,7 +42,7 @@ def write_labelled_bag(recording: Recording, run: RunFolder) -> Path:
 @contextmanager
 def _whole_bag(path: Path) -> Iterator[BagWriter]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as scratch:
         with BagWriter(Path(scratch, path.name)) as writer:
             yield writer
         shutil.rmtree(path, ignore_errors=True)
@@ -51,13 +53,17 @@ def _write(writer: BagWriter, recording: Recording, run: RunFolder | None) -> No
     copy = (
         _copy_topics(writer, recording, bool(run)) if isinstance(recording, BagRecording) else _play(writer, recording)
     )
+    corrected = run and Corrected(run)
     for number, (stem, time_ns, head, world) in enumerate(copy):
         messages: dict[str, Any] = {}
-        if run and number == 0:
-            messages["densegt/label_info"] = label_info_message(head, run.classes)
-            if (room := run.room) and world:
+        if corrected and number == 0:
+            messages["densegt/label_info"] = label_info_message(head, corrected.classes)
+            if (room := corrected.run.room) and world:
                 messages |= room_messages(header(time_ns, world[0]), room.moved(world[1]))
-        if run and run.has(stem):
+        if corrected and corrected.corrections.made and corrected.run.has(stem):
+            result = corrected(recording[stem])
+            messages |= result_messages(head, result.labels, result.confidence, result.instances)
+        elif run and run.has(stem):
             messages |= result_messages(head, run.labels(stem), run.confidence(stem), run.instances(stem))
         for topic, message in messages.items():
             writer.add(topic, time_ns, message)

@@ -92,7 +92,8 @@ def _score(run: RunFolder, truth: LabelFolder | Sun3dTruth) -> tuple[Confusion, 
         raise DensegtError(f"{truth.path}: no label image shares a stem with {run.path}; name that recording's truth")
     confusion = Confusion(classes)
     for stem in track(stems, "Scoring"):
-        confusion.add(truth_ids.take(truth[stem]), predicted_ids.take(predicted[stem]))
+        confidence = run.confidence(stem) if run.has(stem) else None
+        confusion.add(truth_ids.take(truth[stem]), predicted_ids.take(predicted[stem]), confidence)
     notes = {"truth_classes": truth.classes.name, "truth_frames_not_labelled": len(truth.stems) - len(stems)}
     return confusion, notes | {
         "unmapped_names": dict(truth.unmapped.most_common()) if isinstance(truth, Sun3dTruth) else {}

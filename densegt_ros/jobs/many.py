@@ -1,8 +1,9 @@
 """Labelling several recordings, each into a run folder of its own."""
 
+import threading
+import traceback
 from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from densegt_ros.recordings import ReadOptions, open_recording
 from densegt_ros.recordings.listing import visible
 from densegt_ros.settings import Settings
 
+# The run's record, or why it failed.
+Outcome = dict[str, Any] | str
+
 
 @dataclass(frozen=True)
 class Job:
@@ -22,6 +26,11 @@ class Job:
     settings: Settings
     options: ReadOptions
     bag: bool = False
+
+    def with_absolute_paths(self) -> "Job":
+        settings, options = self.settings.with_absolute_paths(), ReadOptions(**self.options.as_json())
+        source, output = self.source.expanduser().absolute(), self.output.absolute()
+        return replace(self, source=source, output=output, settings=settings, options=options)
 
 
 def run_folders(inputs: list[Path], output: Path) -> list[Path]:
@@ -46,18 +55,26 @@ def _is_ours(path: Path) -> bool:
     return (path / "run.json").exists() or is_unused(path) or path.name in ("evaluation.json", "confusion.png")
 
 
-_labeler_for = lru_cache(maxsize=1)(Labeler)
+# A network is loaded once for each thread that runs jobs.
+_loaded = threading.local()
 
 
-def run_job(job: Job) -> dict[str, Any] | str:
-    """The run's record, or why it failed: one bad recording must not stop the others."""
+def run_job(job: Job) -> Outcome:
+    """One bad recording must not stop the others, whatever is wrong with it."""
     try:
         recording = open_recording(job.source, job.options)
-        run = label_recording(recording, job.output, _labeler_for(job.settings))
-        if job.bag:
-            from densegt_ros.jobs.bags import write_labelled_bag
-
-            write_labelled_bag(recording, run)
-    except (DensegtError, OSError) as error:
+        if getattr(_loaded, "stamp", None) != (stamp := _stamp(job.settings)):
+            _loaded.labeler, _loaded.stamp = Labeler(job.settings), stamp
+        return label_recording(recording, job.output, _loaded.labeler, job.bag).record
+    except DensegtError as error:
         return str(error)
-    return run.record
+    except OSError as error:
+        return f"{job.output}: {error}. Finished frames are kept; mend that and run the same command again"
+    except Exception:
+        return f"{job.source}: densegt has a fault here; please report this:\n{traceback.format_exc()}"
+
+
+def _stamp(settings: Settings) -> object:
+    """A cluster's workers outlast the command, and a class or model file may change between commands."""
+    files = [Path(settings.classes), Path(settings.model)]
+    return settings, settings.model_fields_set, [file.stat().st_mtime_ns for file in files if file.is_file()]

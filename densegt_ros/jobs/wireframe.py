@@ -64,7 +64,7 @@ def wireframe_recording(
         count = sum(1 for _ in track(written, "Projecting", len(recording)))
         method = " and ".join(["planes"] * automatic + ["clicks"] * bool(clicks.lines))
         timing = {"frames": count, "frames_per_s": round(count / (time.perf_counter() - started), 1)}
-        run.update(wireframe={"from": method, "notes": notes, "clicks": run.clicks(recording).revision, **timing})
+        run.update(wireframe={"from": method, "notes": notes, "clicks": clicks.revision, **timing})
         write_report(run, recording)
         return run
 

@@ -108,7 +108,7 @@ class Dinov2(nn.Module):
 
     def tuned(self, fixed: list[Tensor], offsets: Tensor) -> list[Tensor]:
         """Patch tokens after all four quarters. `offsets`, (n, width, rows, columns), joins where tuning starts."""
-        tokens = fixed[-1] + functional.pad(offsets.flatten(2).transpose(1, 2).float(), (0, 0, 1, 0))
+        tokens = fixed[-1] + functional.pad(offsets.flatten(2).transpose(1, 2).to(fixed[-1].dtype), (0, 0, 1, 0))
         later = self._quarters(tokens, range(self._frozen, len(self.blocks)))
         return [each[:, 1:] for each in ([*fixed, *later] if later else [*fixed[:-1], tokens])[-4:]]
 

@@ -1,12 +1,13 @@
-"""What the appearance network is shown, in training and in use."""
+"""What the networks are shown, in training and in use."""
 
 import numpy as np
 
 from densegt_ros.geometry.normals import surface_normals
-from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
+from densegt_ros.geometry.view import CELLS_PER_PATCH, View, grid_size, shrink
 
 PATCH_PX = 14
 SHAPE_CHANNELS = 5
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def colour_input(view: View) -> np.ndarray:
@@ -23,3 +24,9 @@ def shape_input(depth_m: np.ndarray, rays: np.ndarray) -> np.ndarray:
     known = depth_m > 0
     log_depth = np.log(np.where(known, depth_m.clip(0.3, 12) / 2.5, 1))
     return np.dstack([surface_normals(depth_m, rays), log_depth, known]).astype(np.float32)
+
+
+def student_input(rgb: np.ndarray) -> np.ndarray:
+    """(h, w, 3) uint8 of about 320x240 pixels, in the image's own shape."""
+    width, height = grid_size((rgb.shape[1], rgb.shape[0]))
+    return shrink(rgb, (2 * width, 2 * height))

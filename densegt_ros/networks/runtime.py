@@ -42,7 +42,12 @@ def load_network(
         with FileLock(folder.parent / "converting.lock"):
             if not folder.exists():
                 _convert(build(), example, int8, folder)
-    return _OpenVinoNetwork(folder, settings.threads, int8, tuple(each.shape for each in example))
+    return _OpenVinoNetwork(folder / "model.xml", folder, settings.threads, int8, tuple(each.shape for each in example))
+
+
+def load_onnx(path: Path, usual_shape: tuple[int, ...], settings: Settings) -> Network:
+    """Always on the CPU: these networks are small."""
+    return _OpenVinoNetwork(path, None, settings.threads, False, (usual_shape,))
 
 
 def uses_cuda(settings: Settings) -> bool:
@@ -79,18 +84,18 @@ class TorchNetwork:
 
 
 class _OpenVinoNetwork:
-    def __init__(self, folder: Path, threads: int, int8: bool, usual_shapes: Shapes) -> None:
+    def __init__(self, path: Path, folder: Path | None, threads: int, int8: bool, usual_shapes: Shapes) -> None:
         openvino = _import_openvino()
         self._core = openvino.Core()
         try:
-            self._model = self._core.read_model(folder / "model.xml")
+            self._model = self._core.read_model(path)
         except RuntimeError as error:
-            raise DensegtError(f"{folder}: this cached model is damaged; delete the folder and run again") from error
+            raise DensegtError(f"{folder or path}: this model is damaged; delete it and make it again") from error
         self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         # Compiling takes longer than the rest of start-up, so its result is kept too. OpenVINO keys it by processor.
-        self._config |= {"CACHE_DIR": str(folder / "compiled")} if os.access(folder, os.W_OK) else {}
+        self._config |= {"CACHE_DIR": str(folder / "compiled")} if folder and os.access(folder, os.W_OK) else {}
         self.description = f"OpenVINO {openvino.__version__.split('-')[0]}{', int8' if int8 else ''}"
-        self._request_for = lru_cache(maxsize=2)(self._compile)
+        self._request_for = lru_cache(maxsize=4)(self._compile)
         # The usual shape compiles on another core while the caller gets on with starting up.
         self._started = ThreadPoolExecutor(1).submit(self._request_for, usual_shapes)
 

@@ -12,12 +12,11 @@ from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
 from densegt_ros.geometry.view import CELLS_PER_PATCH
 from densegt_ros.networks.dinov2 import Adapted, Dinov2
-from densegt_ros.networks.inputs import SHAPE_CHANNELS
+from densegt_ros.networks.inputs import IMAGENET_MEAN, IMAGENET_STD, SHAPE_CHANNELS
 from densegt_ros.networks.int8 import Int8Layer
 from densegt_ros.networks.weights import Architecture, ModelFile, model_metadata, published_file
 
 CLASS_COUNT = 40
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -30,7 +29,7 @@ def resize_like(values: Tensor, other: Tensor) -> Tensor:
 
 
 class Segmenter(nn.Module):
-    """Colour (n, 3, H, W) in 0..1 and shape (n, 5, h, w) to nyu40 logits (n, 40, h, w)."""
+    """Colour (n, 3, H, W) in 0..1 and shape (n, 5, h, w) to logits (n, 40 + own classes, h, w)."""
 
     mean: Tensor
     std: Tensor
@@ -38,8 +37,8 @@ class Segmenter(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", torch.tensor(_IMAGENET_STD).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1), persistent=False)
         self.backbone = Dinov2(published_file(architecture.backbone), architecture.rank, architecture.frozen_quarters)
         width = self.backbone.width
         self.embed_shape = nn.Conv2d(SHAPE_CHANNELS, width, CELLS_PER_PATCH, CELLS_PER_PATCH, bias=False)
@@ -52,6 +51,8 @@ class Segmenter(nn.Module):
         self.to_half, self.half_size = _conv(192, 64, 1), nn.Sequential(_conv(64 + 32, 64), _conv(64, 32, 1))
         self.full_size = _conv(32 + 16, 32)
         self.classify, self.classify_coarse = nn.Conv2d(32, CLASS_COUNT, 1), nn.Conv2d(192, CLASS_COUNT, 1)
+        if own := len(architecture.own_classes):
+            self.own_coarse, self.own_fine = nn.Conv2d(2 * width + 192, own, 1), nn.Conv2d(32, own, 1, bias=False)
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
         return self.finish(self.fixed(colour), resize_like(colour, shape), shape)
@@ -61,16 +62,26 @@ class Segmenter(nn.Module):
         return self.backbone.fixed((colour - self.mean) / self.std)
 
     def finish(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> Tensor:
+        tokens, coarse, full = self.features(fixed, small_colour, shape)
+        logits: Tensor = self.classify(full) + resize_like(self.classify_coarse(coarse), shape)
+        if not self.architecture.own_classes:
+            return logits
+        # An own class is weighed against all the others together, which keep their odds among themselves.
+        own = self.own_fine(full) + resize_like(self.own_coarse(torch.cat([tokens, coarse], 1)), shape)
+        return torch.cat([logits.log_softmax(1), own], 1)
+
+    def features(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The backbone's last two quarters and the decoder's first layers by patch, and its last layer by cell."""
         offsets = self.embed_shape(shape)
         stages = [norm(tokens) for norm, tokens in zip(self.norms, self.backbone.tuned(fixed, offsets), strict=True)]
-        coarse = self.coarse(torch.cat(stages, 2).unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2))
+        tokens = torch.cat(stages, 2).unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2)
+        coarse = self.coarse(tokens)
         edges = torch.cat([(small_colour - self.mean) / self.std, shape], 1)
         fine_edges = self.fine_edges(edges.contiguous(memory_format=torch.channels_last))
         half_edges = self.half_edges(fine_edges)
         half = self.half_size(torch.cat([resize_like(self.to_half(coarse), half_edges), half_edges], 1))
         full = self.full_size(torch.cat([resize_like(half, shape), fine_edges], 1))
-        logits: Tensor = self.classify(full) + resize_like(self.classify_coarse(coarse), shape)
-        return logits
+        return tokens[:, 2 * self.backbone.width :], coarse, full
 
     def own_state(self) -> dict[str, Tensor]:
         """Everything but the published weights."""
@@ -81,9 +92,22 @@ class Segmenter(nn.Module):
         tensors = {name: tensor.half().cpu().contiguous() for name, tensor in self.own_state().items()}
         write_atomically(path, save(tensors, model_metadata(self.architecture, recipe)))
 
+    def start_from(self, model: ModelFile) -> None:
+        """Take over another model's weights, wherever this network has the same ones."""
+        own = self.own_state()
+        tensors = {name: t for name, t in load_file(model.path).items() if name in own and t.shape == own[name].shape}
+        if "embed_shape.weight" not in tensors:
+            raise DensegtError(f"{model.path}: cannot be tuned on another backbone than {model.architecture.backbone}")
+        if model.architecture.frozen_quarters != self.architecture.frozen_quarters:
+            # Depth joins the backbone where tuning starts, which is now another place.
+            del tensors["embed_shape.weight"]
+        self.load_state_dict(tensors, strict=False)
+
     @classmethod
     def load(cls, model: ModelFile, backbone: str | None = None) -> "Segmenter":
         """Ready for inference. `backbone` stands in for the one that the file names."""
+        if model.architecture.sees != "rgbd":
+            raise DensegtError(f"{model.path}: not an RGB-D network; use small, base or one that was made from them")
         needed = model.architecture.backbone
         network = cls(replace(model.architecture, backbone=backbone or needed))
         tensors = load_file(model.path)

@@ -1,4 +1,4 @@
-"""A small encoder-decoder on ResNet-18: the depth preset's network."""
+"""A small encoder-decoder on ResNet-18: the depth preset's network, and students'."""
 
 from pathlib import Path
 
@@ -10,27 +10,28 @@ from torchvision.models.resnet import BasicBlock, ResNet
 
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
+from densegt_ros.networks.inputs import IMAGENET_MEAN, IMAGENET_STD
 from densegt_ros.networks.weights import Architecture, ModelFile, model_metadata, published_file
 
 ENCODER = "timm/resnet18.a1_in1k"
-# Of depth, height and angle.
-_MEAN, _SPREAD = (2.7, 1.0, 1.3), (1.3, 0.7, 0.6)
+# Means and spreads: of depth, height and angle, and of ImageNet's colours.
+_STATISTICS = {"depth": ((2.7, 1.0, 1.3), (1.3, 0.7, 0.6)), "rgb": (IMAGENET_MEAN, IMAGENET_STD)}
 
 
 def _block(inputs: int, outputs: int, size: int = 3, dilation: int = 1) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, size, padding="same", dilation=dilation, bias=False)
+    layer = nn.Conv2d(inputs, outputs, size, padding=size // 2 * dilation, dilation=dilation, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class UNet(nn.Module):
-    """DHA (n, 3, H, W) to logits (n, classes, H / 4, W / 4)."""
+    """DHA, or colour from 0 to 1, (n, 3, H, W) to logits (n, classes, H / 4, W / 4)."""
 
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, class_count: int, dropout: float = 0.0) -> None:
+    def __init__(self, class_count: int, dropout: float = 0.0, sees: str = "depth") -> None:
         super().__init__()
-        for name, values in (("mean", _MEAN), ("spread", _SPREAD)):
+        for name, values in zip(("mean", "spread"), _STATISTICS[sees], strict=True):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
         # ResNet-18 less its last block, which holds four tenths of its weights.
         self.encoder = ResNet(BasicBlock, [2, 2, 2, 1])

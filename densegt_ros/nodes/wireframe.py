@@ -128,6 +128,7 @@ class WireframeNode(Node):
 
     def _reset(self, _: Path) -> str:
         self._start(Mapper())
+        self._file_is_ours = False
         return "The room is forgotten."
 
     def destroy_node(self) -> None:
@@ -138,7 +139,8 @@ class WireframeNode(Node):
 def _classes_named(names: dict[int, str], class_file: str | None) -> ClassSet:
     """LabelInfo gives only names, so the set is recognised by them."""
     for classes in map(load_classes, filter(None, (class_file, "nyu13", "nyu40", "sun3d9"))):
-        if {each.id: each.name for each in classes.classes} == names:
+        # A model's own classes come on top of the set's.
+        if {each.id: each.name for each in classes.with_own(names.values()).classes} == names:
             return classes
     raise DensegtError("The labeler's classes are not built in; set this node's `classes` to the same file.")
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from filelock import FileLock, Timeout
 
 from densegt_ros import __version__
 from densegt_ros.classes import ClassSet, load_classes
 from densegt_ros.errors import DensegtError
-from densegt_ros.files import write_atomically
-from densegt_ros.frame import Instance, Instances, Labelled
+from densegt_ros.files import remove_leftovers, write_atomically
+from densegt_ros.frame import Frame, Instance, Instances, Labelled
 from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.plain_folder import claim_unused
 from densegt_ros.recordings import ReadOptions, Recording, open_recording
@@ -55,6 +54,7 @@ class RunFolder:
             if not (path / "run.json").exists():
                 write_atomically(path / "run.json", json.dumps(_new_record(recording)))
             run = cls(path)
+            remove_leftovers(path)
             # Flags that would change what is read are stored only by a job that has gone through with them.
             run.link(recording, with_options="options" not in run.record["input"])
             yield run
@@ -94,8 +94,7 @@ class RunFolder:
         return load_classes(self.path / "classes.yaml")
 
     def save_classes(self, classes: ClassSet) -> None:
-        document = yaml.safe_dump(classes.as_document(), sort_keys=False, default_flow_style=None, allow_unicode=True)
-        write_atomically(self.path / "classes.yaml", document)
+        write_atomically(self.path / "classes.yaml", classes.as_yaml())
 
     def file(self, kind: str, stem: str, suffix: str = ".png") -> Path:
         return self.path / kind / f"{stem}{suffix}"
@@ -114,7 +113,10 @@ class RunFolder:
         self.write("labels", result.frame.stem, png(result.labels))
 
     def has(self, stem: str) -> bool:
-        return self.file("labels", stem).exists() and self.file("confidence", stem).exists()
+        # A power cut may leave the last files empty.
+        return all(
+            file.exists() and file.stat().st_size for file in (self.file("labels", stem), self.file("confidence", stem))
+        )
 
     def labels(self, stem: str) -> np.ndarray:
         return read_labels(self.file("labels", stem))
@@ -128,6 +130,9 @@ class RunFolder:
         objects = read_json(self.file("instances", stem, ".json"), INSTANCES_FORMAT, 1)["objects"]
         mask = decode(read_bytes(self.file("instances", stem)), self.file("instances", stem))
         return Instances(mask, tuple(Instance(**each) for each in objects))
+
+    def result(self, frame: Frame) -> Labelled:
+        return Labelled(frame, self.labels(frame.stem), self.confidence(frame.stem), False, self.instances(frame.stem))
 
     def clicks(self, recording: Recording) -> Clicks:
         path = self.path / "clicks.json"

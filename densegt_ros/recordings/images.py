@@ -1,25 +1,39 @@
 """Decoding colour, depth and label images."""
 
+import io
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from densegt_ros.camera import MAX_SIDE_PX
 from densegt_ros.errors import CorruptFrameError, DensegtError
 
 PLAUSIBLE_MEDIAN_M = (0.35, 10.0)
 
 
 def decode(data: bytes | np.ndarray, source: object, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    content = bytes(data)
+    header = _opened(content, source)
     try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
         image = None
     # OpenCV 4 fills a cut-off JPEG with grey, so its last scan must be seen to end.
-    content = bytes(data) if bytes(data[:2]) == b"\xff\xd8" else b""
-    if image is None or content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda"):
+    if image is None or (header.format == "JPEG" and content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")):
         raise CorruptFrameError(f"{source}: not a whole PNG or JPEG image")
+    return image
+
+
+def _opened(content: bytes, source: object) -> Image.Image:
+    """Only the header is read, so that a few bytes cannot claim gigabytes."""
+    try:
+        image = Image.open(io.BytesIO(content))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise CorruptFrameError(f"{source}: not a whole PNG or JPEG image") from error
+    if max(image.size) > MAX_SIDE_PX:
+        raise CorruptFrameError(f"{source}: is {image.width}x{image.height}, and the limit is {MAX_SIDE_PX} a side")
     return image
 
 
@@ -77,10 +91,11 @@ def check_depth_units(depths_m: list[np.ndarray], source: object) -> None:
 def read_labels(path: Path) -> np.ndarray:
     """Class ids. A palette PNG gives its indices, which OpenCV would turn into colours."""
     try:
-        with Image.open(path, formats=["PNG"]) as image:
-            labels = np.asarray(image)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        labels = np.asarray(image := _opened(read_bytes(path), path))
+    except (OSError, ValueError, SyntaxError) as error:
         raise CorruptFrameError(f"{path}: not a whole PNG image") from error
+    if image.format != "PNG":
+        raise CorruptFrameError(f"{path}: is {image.format} inside, which may have changed its ids; save it as PNG")
     if labels.ndim == 3 and labels.shape[2] >= 3 and (labels[..., :3] == labels[..., :1]).all():
         labels = labels[..., 0]
     if labels.ndim != 2 or labels.max() > 255:

@@ -16,6 +16,7 @@ from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import AXES
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
+MAX_FRAMES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Recording:
     def __init__(self, path: Path, format_name: str, stems: list[str], options: ReadOptions, up: str | None) -> None:
         if not stems:
             raise DensegtError(f"{path}: no colour image has a depth image to go with it, so there is nothing to label")
+        if len(stems) > MAX_FRAMES:
+            raise DensegtError(f"{path}: has {len(stems)} frames, and the limit is {MAX_FRAMES}; split the recording")
         self.path = path
         self.format = format_name
         self.stems = stems

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from densegt_ros.camera import Camera
-from densegt_ros.errors import DensegtError
+from densegt_ros.extras import import_open3d
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.jit import kernel
 from densegt_ros.synthetic.mesh import Mesh
@@ -15,13 +15,7 @@ Visibility = Callable[[Camera, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def ray_caster(mesh: Mesh) -> Visibility:
-    try:
-        import open3d
-    except (ImportError, OSError) as error:
-        raise DensegtError(
-            f"Open3D does not load ({error}); install it with `pip install open3d` and its system libraries with "
-            "`apt install libusb-1.0-0 libgl1 libegl1 libgomp1`, or pass --renderer z-buffer"
-        ) from error
+    open3d = import_open3d("or pass --renderer z-buffer")
     scene = open3d.t.geometry.RaycastingScene()
     tensor = open3d.core.Tensor.from_numpy
     scene.add_triangles(tensor(mesh.vertices.astype(np.float32)), tensor(mesh.triangles.astype(np.uint32)))

@@ -6,7 +6,7 @@ import numpy as np
 from densegt_ros.geometry.sampling import pull
 from densegt_ros.geometry.view import View
 from densegt_ros.jit import kernel
-from densegt_ros.temporal.motion import DEPTH_TOLERANCE, positions
+from densegt_ros.temporal.motion import DEPTH_TOLERANCE, Match, positions
 
 FLOW_NOISE = 0.3
 
@@ -18,6 +18,10 @@ class Flow:
 
     def shift(self, view: View, earlier: View) -> np.ndarray:
         return _with_depth_change(self._between(view.grey, earlier.grey), view.depth_m, earlier.depth_m)
+
+    def followed(self, match: Match, view: View, step: Match) -> Match:
+        """`match`, taken one `step` on to `view`."""
+        return Match(match.landmark, view, self.refined(view, match.landmark.view, match.followed(step)))
 
     def refined(self, view: View, earlier: View, shift: np.ndarray) -> np.ndarray:
         """Take out the drift of a chained shift, by the flow that is left between the two images."""

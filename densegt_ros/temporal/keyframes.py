@@ -84,10 +84,7 @@ class Keyframes:
             self._ready = self._pending = None
             return
         for keyframe in filter(None, (self._ready, self._pending)):
-            landmark = keyframe.match.landmark
-            keyframe.match = Match(
-                landmark, view, self._flow.refined(view, landmark.view, keyframe.match.followed(step))
-            )
+            keyframe.match = self._flow.followed(keyframe.match, view, step)
 
     def _gaps(self) -> tuple[float, float]:
         """The shares of the view that the keyframe does not cover, and that it covered but have changed."""

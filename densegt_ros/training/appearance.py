@@ -1,7 +1,9 @@
 """Trains the appearance network."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+import copy
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +12,19 @@ from torch import Tensor
 
 from densegt_ros.classes import load_classes
 from densegt_ros.errors import DensegtError
-from densegt_ros.geometry.sampling import nearest_resize
-from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
-from densegt_ros.networks.inputs import PATCH_PX, shape_input
+from densegt_ros.frame import Frame
 from densegt_ros.networks.int8 import calibrating
 from densegt_ros.networks.segmenter import CLASS_COUNT, Segmenter, resize_like
 from densegt_ros.networks.weights import Architecture, ModelFile
-from densegt_ros.progress import track
-from densegt_ros.training.augment import RandomCrop, relight, splice, uniform
+from densegt_ros.recordings import open_recording
+from densegt_ros.training.augment import splice
 from densegt_ros.training.examples import labelled_frames
-from densegt_ros.training.loop import checkpoint_for, mixed_precision, optimise, training_device
+from densegt_ros.training.loop import checkpoint_for, has_bfloat16, mixed_precision, optimise, training_device
 from densegt_ros.training.losses import class_weights, imitation_loss, label_loss
-from densegt_ros.training.rough_depth import roughen
+from densegt_ros.training.views import Examples, FrameViews, StoredView
 
-STORED_WH, GRID_WH = (640, 480), (160, 120)
-DEPTH_VERSIONS = 6
-CALIBRATION_IMAGES = 48
+CALIBRATION_IMAGES = 32
+UNLABELLED_FRAMES = 25
 
 
 @dataclass(frozen=True)
@@ -41,80 +40,102 @@ class Recipe:
     part: tuple[float, float] = (0, 1)
     without: tuple[str, ...] = ()
     seed: int = 0
+    start_from: str | None = None
+    unlabelled: tuple[str, ...] = ()
 
 
-class _Examples:
-    """The training set, held on the device at 2.4 MB a frame."""
+class _Frozen:
+    """The part of a network that training leaves alone, wholly in 16 bits where that is faster."""
 
-    def __init__(self, folders: list[Path], recipe: Recipe, device: torch.device) -> None:
-        classes, random = load_classes("nyu40"), np.random.default_rng(recipe.seed)
-        if unknown := set(recipe.without) - set(classes.names):
-            raise DensegtError(f"`{unknown.pop()}` is not a class of nyu40; choose from: {', '.join(classes.names)}")
-        left_out = [classes.names.index(name) + 1 for name in recipe.without]
-        # With few views of each frame, they must stay close to what the camera really gives.
-        self._max_zoom = 1.4 if recipe.cached_views else 1.9
-        colours, shapes, targets = [], [], []
-        for frame, labels in labelled_frames(folders, classes, recipe.part):
-            # Two of the versions are the depth as given.
-            rough = [roughen(frame.depth_m, labels, random) for _ in range(DEPTH_VERSIONS - 2)]
-            views = [View.of(replace(frame, depth_m=depth), GRID_WH) for depth in (frame.depth_m, *rough)]
-            versions = [shape_input(view.depth_m, view.camera.rays).astype(np.float16) for view in views]
-            shapes.append(np.stack([versions[0], *versions]))
-            colours.append(shrink(frame.picture, STORED_WH))
-            labels[np.isin(labels, left_out)] = 0
-            targets.append(nearest_resize(labels, STORED_WH))
-        self.colours = torch.from_numpy(np.stack(colours)).to(device).movedim(-1, -3)
-        self.shapes = torch.from_numpy(np.stack(shapes)).to(device).movedim(-1, -3)
-        self.labels = torch.from_numpy(np.stack(targets)).to(device)
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def draw(self, chosen: Tensor) -> list[Tensor]:
-        """Augmented colour, shape and labels."""
-        device, count, (columns, rows) = self.labels.device, len(chosen), GRID_WH
-        colour = self.colours[chosen]
-        crop = RandomCrop(colour, self._max_zoom)
-        colour = crop.image(colour, (rows // CELLS_PER_PATCH * PATCH_PX, columns // CELLS_PER_PATCH * PATCH_PX))
-        shape = self.shapes[chosen, torch.randint(DEPTH_VERSIONS, (count,), device=device)]
-        shape = crop.image(shape, (rows, columns), "nearest")
-        shape[:, :2] = crop.directions(shape[:, :2])
-        # A zoom may be a longer lens or a nearer camera.
-        shape[:, 3:4] += shape[:, 4:] * (uniform(-0.1, 0.1, shape) - uniform(0, 1, shape) * crop.zoom.log())
-        shape *= uniform(0, 1, shape) > 0.07
-        return splice([relight(colour / 255), shape, crop.labels(self.labels[chosen], (rows, columns))], 0.3)
-
-
-def train_appearance(folders: list[Path], output: Path, recipe: Recipe) -> None:
-    checkpoint, device = checkpoint_for(output), training_device()
-    torch.manual_seed(recipe.seed)
-    network = Segmenter(Architecture(recipe.backbone, recipe.rank, recipe.frozen_quarters)).to(device)
-    teacher = Segmenter.load(ModelFile.open(recipe.teacher)).to(device) if recipe.teacher else None
-    examples = _Examples(folders, recipe, device)
-    weights = class_weights(examples.labels, CLASS_COUNT)
+    def __init__(self, network: Segmenter, device: torch.device) -> None:
+        self._type = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        self._network, self._device = copy.deepcopy(network).eval().to(device, self._type), device
+        self.name = f"{Path(network.architecture.backbone).name}-{network.architecture.frozen_quarters}"
 
     @torch.no_grad()
-    def prepare(chosen: Tensor) -> list[Tensor]:
-        """All that training leaves alone: labels, shape, small colour, the teacher's logits, and frozen tokens."""
-        colour, shape, labels = examples.draw(chosen)
-        with mixed_precision(device):
-            taught = teacher(colour, shape) if teacher else shape[:, :0]
-            tokens = [each.to(torch.float16) for each in network.fixed(colour)]
-        return [labels.byte(), shape.half(), resize_like(colour, shape).half(), taught.half(), *tokens]
+    def __call__(self, colour: Tensor) -> list[Tensor]:
+        return [each.bfloat16() for each in self._network.fixed(colour.to(self._device, self._type))]
 
-    cached = _cache(prepare, len(examples), recipe.cached_views, device) if recipe.cached_views else None
+    def stored(self, view: StoredView) -> list[Tensor]:
+        return view.holding(self.name, lambda: self(view["image"][0] / 255))
+
+
+class _Batches:
+    """Each is colour, shape, labels, the teacher's logits, and then the frozen tokens."""
+
+    def __init__(self, folders: list[Path], recipe: Recipe, network: Segmenter, cache: Path) -> None:
+        self._device, self._frozen = training_device(), _Frozen(network, training_device())
+        self._teacher = None
+        if recipe.teacher:
+            model = ModelFile.open(recipe.teacher)
+            if model.architecture.own_classes:
+                raise DensegtError(f"{model.path}: a teacher must have nyu40's classes and no others")
+            self._teacher, self._teacher_name = Segmenter.load(model).to(self._device), f"taught-{model.digest}"
+            self._teacher_frozen = _Frozen(self._teacher, self._device)
+        self._views: list[StoredView] = []
+        frames = _frames(folders, recipe)
+        if recipe.cached_views:
+            cache.mkdir(parents=True, exist_ok=True)
+            for frame, labels in frames:
+                views = FrameViews(frame, labels, cache, recipe.seed)
+                self._views += [views[number] for number in range(recipe.cached_views)]
+                for view in self._views[-recipe.cached_views :]:
+                    self._read(view)
+            self.labels = torch.cat([view["image"][2] for view in self._views])
+        else:
+            self._examples = Examples(frames, recipe.seed, self._device)
+            self.labels = self._examples.labels
+
+    def draw(self, count: int) -> list[Tensor]:
+        chosen = torch.randint(len(self.labels), (count,))
+        if self._views:
+            parts = zip(*(self._read(self._views[index]) for index in chosen), strict=True)
+            colour, shape, *rest = (torch.cat(each).to(self._device) for each in parts)
+            return [colour / 255, shape.float(), *rest]
+        colour, shape, labels = splice(self._examples.draw(chosen.to(self._device), max_zoom=1.9), 0.3)
+        taught = self._taught(self._teacher_frozen(colour), colour, shape) if self._teacher else shape[:, :0]
+        return [colour, shape, labels, taught, *self._frozen(colour)]
+
+    def _read(self, view: StoredView) -> list[Tensor]:
+        colour, shape, labels = view["image"]
+        taught = [shape[:, :0]]
+        if self._teacher:
+            taught = view.holding(
+                self._teacher_name, lambda: [self._taught(self._teacher_frozen.stored(view), colour / 255, shape)]
+            )
+        return [colour, shape, labels, *taught, *self._frozen.stored(view)]
+
+    @torch.no_grad()
+    def _taught(self, tokens: list[Tensor], colour: Tensor, shape: Tensor) -> Tensor:
+        assert self._teacher
+        return _logits(self._teacher, *(each.to(self._device) for each in (colour, shape.float(), *tokens))).half()
+
+
+def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: Path | None = None) -> None:
+    """Cached views go to `cache` and stay there, or else beside `output` until it is written."""
+    checkpoint, device, kept = checkpoint_for(output), training_device(), _kept_labels(recipe.without)
+    if recipe.unlabelled and not recipe.teacher:
+        raise DensegtError("unlabelled recordings teach nothing by themselves; name a --teacher too")
+    torch.manual_seed(recipe.seed)
+    network = Segmenter(Architecture(recipe.backbone, recipe.rank, recipe.frozen_quarters)).to(device)
+    if recipe.start_from:
+        network.start_from(ModelFile.open(recipe.start_from))
+    own_cache = output.with_name(output.name + ".views")
+    batches = _Batches(folders, recipe, network, cache or own_cache)
+    weights, kept = (
+        class_weights(kept[batches.labels[:, ::2, ::2].cpu().long()], CLASS_COUNT).to(device),
+        kept.to(device),
+    )
 
     def batch_loss() -> Tensor:
-        chosen = torch.randint(len(cached[0] if cached else examples), (recipe.batch,), device=device)
-        labels, *batch = [each[chosen] for each in cached] if cached else prepare(chosen)
-        shape, small_colour, taught, *tokens = (each.float() for each in batch)
-        with mixed_precision(device):
-            logits = network.finish(tokens, small_colour, shape)
+        colour, shape, labels, taught, *tokens = batches.draw(recipe.batch)
+        logits = _logits(network, colour, shape, *tokens)
         # Neighbouring cells teach the same thing, so one in four is enough.
         row, column = torch.randint(2, (2,)).tolist()
         logits, labels, taught = (each[..., row::2, column::2] for each in (logits, labels, taught))
-        loss = label_loss(logits.float(), labels.long(), weights)
-        return 0.5 * loss + imitation_loss(logits.float(), taught) if teacher else loss
+        logits = logits.float().contiguous()
+        loss = label_loss(logits, kept[labels.long()], weights)
+        return 0.5 * loss + imitation_loss(logits, taught.float()) if recipe.teacher else loss
 
     def learning_rate(name: str) -> float:
         if not name.startswith(("backbone", "embed_shape")) or recipe.frozen_quarters == 4:
@@ -122,7 +143,9 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe) -> None:
         # Published features are spoilt more easily than a new decoder is.
         return recipe.learning_rate * (0.4 if name.endswith((".up", ".down")) else 0.1)
 
-    card = asdict(recipe) | {"frames": len(examples), "teacher": recipe.teacher and Path(recipe.teacher).stem}
+    named = {name: (path := getattr(recipe, name)) and Path(path).stem for name in ("teacher", "start_from")}
+    card = asdict(recipe) | named | {"unlabelled": [Path(each).name for each in recipe.unlabelled]}
+    card["frames"] = len(batches.labels) // max(recipe.cached_views, 1)
     optimise(
         network,
         batch_loss,
@@ -132,20 +155,30 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe) -> None:
         recipe=card,
         seed=recipe.seed,
     )
-    with torch.no_grad(), calibrating(network):
-        for chosen in torch.randperm(len(examples), device=device)[:CALIBRATION_IMAGES]:
-            network(*examples.draw(chosen[None])[:2])
+    with torch.no_grad(), calibrating(network), mixed_precision(device):
+        for _ in range(min(CALIBRATION_IMAGES, len(batches.labels))):
+            network(*batches.draw(1)[:2])
     network.save(output, card)
     checkpoint.unlink(missing_ok=True)
+    shutil.rmtree(own_cache, ignore_errors=True)
 
 
-def _cache(prepare: Callable[[Tensor], list[Tensor]], frames: int, views: int, device: torch.device) -> list[Tensor]:
-    """A few augmented views of each frame, prepared once: what makes training on a CPU practical."""
-    order = torch.cat([torch.randperm(frames, device=device) for _ in range(views)])
-    cached: list[Tensor] = []
-    for start in track(range(0, len(order), 2), "Caching features"):
-        batch = prepare(order[start : start + 2])
-        cached = cached or [each.new_empty(len(order), *each.shape[1:]) for each in batch]
-        for store, each in zip(cached, batch, strict=True):
-            store[start : start + 2] = each
-    return cached
+def _logits(network: Segmenter, colour: Tensor, shape: Tensor, *tokens: Tensor) -> Tensor:
+    usable = list(tokens) if has_bfloat16(shape.device) else [each.float() for each in tokens]
+    with mixed_precision(shape.device):
+        return network.finish(usable, resize_like(colour, shape), shape)
+
+
+def _frames(folders: list[Path], recipe: Recipe) -> Iterator[tuple[Frame, np.ndarray]]:
+    yield from labelled_frames(folders, load_classes("nyu40"), recipe.part)
+    for path in recipe.unlabelled:
+        for frame in open_recording(Path(path)).sample(UNLABELLED_FRAMES):
+            yield frame, np.zeros(frame.depth_m.shape, np.uint8)
+
+
+def _kept_labels(without: tuple[str, ...]) -> Tensor:
+    """A lookup that turns the classes held out into unlabelled."""
+    names = load_classes("nyu40").names
+    if unknown := set(without) - set(names):
+        raise DensegtError(f"`{unknown.pop()}` is not a class of nyu40; choose from: {', '.join(names)}")
+    return torch.tensor([0, *(number * (name not in without) for number, name in enumerate(names, 1))])

@@ -21,11 +21,9 @@ def labelled_frames(
     `part` is a stretch of every 40 frames: neighbours show the same room, and rooms of one kind come together.
     """
     found = False
-    places = np.zeros(256, np.uint8)
-    places[classes.ids] = np.arange(1, len(classes) + 1)
     for folder in track(folders, "Reading") if len(folders) > 1 else folders:
         recording, truth = open_recording(folder), LabelFolder(folder)
-        lookup = places[truth.classes.lookup_into(classes)]
+        lookup = classes.places[truth.classes.lookup_into(classes)]
         stems = [stem for stem in recording.stems if stem in truth]
         stems = [stem for index, stem in enumerate(stems) if part[0] <= index % 40 / 40 < part[1]]
         for stem in stems if len(folders) > 1 else track(stems, "Reading"):

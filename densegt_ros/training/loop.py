@@ -66,10 +66,13 @@ def _resume(checkpoint: Path, recipe: dict[str, object], network: nn.Module, opt
     return int(state["step"])
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    return torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
 def training_device() -> torch.device:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from densegt_ros.frame import Frame
-from densegt_ros.geometry.sampling import pick
-from densegt_ros.geometry.view import View
+from densegt_ros.geometry.view import View, depth_agreement
 
 JUMP_M, JUMP_RAD = 0.1, 0.05
 
@@ -41,7 +40,7 @@ class JumpTracker:
             views = View.of(frame, (40, 30)), View.of(previous, (40, 30))
             turned_only = step.copy()
             turned_only[:3, 3] = self._last_step[:3, 3]
-            reported, *others = (_agreement(*views, each) for each in (step, self._last_step, turned_only))
+            reported, *others = (depth_agreement(*views, each) for each in (step, self._last_step, turned_only))
             if max(others) > max(0.8, reported + 0.15):
                 return self._last_step if others[0] > others[1] else turned_only
         return None
@@ -49,11 +48,3 @@ class JumpTracker:
 
 def _differ(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.linalg.norm((one - other)[:3, 3]) > JUMP_M or np.abs(one - other)[:3, :3].max() > JUMP_RAD)
-
-
-def _agreement(view: View, earlier: View, step: np.ndarray) -> float:
-    seen = earlier.camera.reproject(view.camera, view.depth_m, step)
-    there = pick(earlier.depth_m, seen[..., :2])
-    return float(
-        np.sum((there > 0) & (np.abs(there - seen[..., 2]) < 0.03 + 0.015 * there)) / max(np.sum(there > 0), 300)
-    )

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from densegt_ros import open_recording
 from densegt_ros.annotate.server import create_app
 from densegt_ros.annotate.session import Session
+from densegt_ros.outputs.tally import mean_confidences
 
 QUIET = [
     "--disable-gpu",
@@ -32,7 +33,7 @@ def run(room_run, room_folder, tmp_path):
 
 def test_the_server_answers_only_its_own_page_and_serves_only_the_run(run):
     client = create_app(Session(run, run.open_input())).test_client()
-    state = client.get("/api/run").json
+    state = client.get("/api/clicks").json
     body = {"lines": {"000003": [[1, 2, 30, 40]]}, "revision": state["revision"]}
     assert 8 <= len(state["suggested"]) <= 12
     assert client.get("/api/run", headers={"Host": "other.example"}).status_code == 400
@@ -44,51 +45,77 @@ def test_the_server_answers_only_its_own_page_and_serves_only_the_run(run):
     assert [client.put("/api/clicks", json=body).status_code for _ in range(2)] == [200, 409]
 
 
-def test_clicking_dragging_deleting_and_undoing_are_saved_at_once(run, tmp_path):
+@pytest.fixture
+def page(run):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         assert not os.environ.get("CI"), "CI must have Chromium"
         pytest.skip("Chromium is not installed")
-    server = subprocess.Popen(
-        [sys.executable, "-u", "-m", "densegt_ros", "annotate", run.path], stdout=subprocess.PIPE, text=True
-    )
+    command = [sys.executable, "-u", "-m", "densegt_ros", "annotate", run.path]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     try:
         address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         with sync_playwright() as playwright:
             page, errors = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page(), []
             page.on("pageerror", lambda error: errors.append(error))
             page.goto(address)
-            expect.set_options(timeout=30_000)
-            expect(page.locator("#plan svg")).to_be_visible()
-            expect(page.locator("#name")).to_have_text("<img src=x>")
-            stem, box = page.inner_text("#position").split()[0], page.locator("#picture").bounding_box()
-
-            def at(x, y):
-                return box["x"] + (x + 0.5) * box["width"] / 320, box["y"] + (y + 0.5) * box["height"] / 240
-
-            def saved():
-                expect(page.locator("#saved")).to_have_text("Saved")
-                return json.loads((run.path / "clicks.json").read_text())["lines"].get(stem, [[]])[0]
-
-            page.mouse.click(*at(60, 40))
-            page.mouse.click(*at(200, 150))
-            assert saved() == pytest.approx([60, 40, 200, 150], abs=0.6)
-            expect(page.locator("#notes")).to_contain_text(f"line 1 of frame {stem}")
-            page.mouse.down(), page.mouse.move(*at(220, 170)), page.mouse.up()
-            assert saved() == pytest.approx([60, 40, 220, 170], abs=0.6)
-            expect(page.locator("#magnifier")).to_be_visible()
-            page.screenshot(path=tmp_path / "page.png")
-            page.keyboard.press("Delete")
-            assert saved() == []
-            page.keyboard.press("z"), page.keyboard.press("Control+z")
-            assert saved() == pytest.approx([60, 40, 200, 150], abs=0.6)
-            page.keyboard.press("l"), page.keyboard.press("ArrowRight")
-            expect(page.locator("#position")).to_contain_text(f"{int(stem) + 1:06d}")
-            page.click("#write")
-            saved()
-            assert (
-                json.loads((run.path / "run.json").read_text())["wireframe"]["from"] == "planes and clicks"
-                and not errors
-            )
+            expect.set_options(timeout=60_000)
+            expect(page.locator("#position")).to_contain_text("of 72")
+            yield page
+            assert not errors
     finally:
         server.send_signal(signal.SIGINT)
         server.wait(30)
+
+
+def at(page, x, y):
+    box = page.locator("#picture").bounding_box()
+    return box["x"] + (x + 0.5) * box["width"] / 320, box["y"] + (y + 0.5) * box["height"] / 240
+
+
+def saved(page, path):
+    expect(page.locator("#saved")).to_have_text("Saved")
+    return json.loads(path.read_text())
+
+
+def test_clicking_dragging_deleting_and_undoing_are_saved_at_once(run, page, tmp_path):
+    page.click("#use-edges")
+    expect(page.locator("#plan svg")).to_be_visible()
+    expect(page.locator("#name")).to_have_text("<img src=x>")
+    stem = page.inner_text("#position").split()[0]
+
+    def line():
+        return saved(page, run.path / "clicks.json")["lines"].get(stem, [[]])[0]
+
+    page.mouse.click(*at(page, 60, 40))
+    page.mouse.click(*at(page, 200, 150))
+    assert line() == pytest.approx([60, 40, 200, 150], abs=0.6)
+    expect(page.locator("#notes")).to_contain_text(f"line 1 of frame {stem}")
+    page.mouse.down(), page.mouse.move(*at(page, 220, 170)), page.mouse.up()
+    assert line() == pytest.approx([60, 40, 220, 170], abs=0.6)
+    expect(page.locator("#magnifier")).to_be_visible()
+    page.screenshot(path=tmp_path / "page.png")
+    page.keyboard.press("Delete")
+    assert line() == []
+    page.keyboard.press("z"), page.keyboard.press("Control+z")
+    assert line() == pytest.approx([60, 40, 200, 150], abs=0.6)
+    page.keyboard.press("l"), page.keyboard.press("ArrowLeft" if int(stem) else "ArrowRight")
+    expect(page.locator("#position")).to_contain_text(f"{abs(int(stem) - 1):06d}")
+    page.click("#write")
+    assert saved(page, run.path / "run.json")["wireframe"]["from"] == "planes and clicks"
+
+
+def test_the_worst_frame_comes_first_and_objects_are_corrected_by_click_or_outline(run, page, tmp_path):
+    confidences, path = mean_confidences(run), run.path / "corrections.json"
+    assert page.inner_text("#position").split()[0] == min(confidences, key=confidences.get)
+    page.mouse.click(*at(page, 160, 200))
+    page.get_by_role("button", name="sofa", exact=True).click()
+    assert [(each["name"], each["whole"]) for each in saved(page, path)["made"]] == [("sofa", True)]
+    page.mouse.move(*at(page, 50, 50)), page.mouse.down()
+    page.mouse.move(*at(page, 120, 50)), page.mouse.move(*at(page, 120, 120)), page.mouse.up()
+    page.fill("#class-name", "<b>lazy dock")
+    page.screenshot(path=tmp_path / "labels.png")
+    page.keyboard.press("Enter")
+    assert [(each["name"], each["whole"]) for each in saved(page, path)["made"]][1] == ("<b>lazy dock", False)
+    expect(page.locator("#classes button").last).to_have_text("<b>lazy dock")
+    page.keyboard.press("z")
+    assert len(saved(page, path)["made"]) == 1

@@ -6,17 +6,13 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import copy_of, densegt, refuses
+from helpers import contents, copy_of, densegt, refuses
 
 from densegt_ros import open_recording
 from densegt_ros.classes import load_classes
 from densegt_ros.jobs.bench import there_and_back
 from densegt_ros.outputs.run_folder import RunFolder
 from densegt_ros.scoring.confusion import Confusion
-
-
-def contents(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.png")}
 
 
 @pytest.fixture(scope="module")

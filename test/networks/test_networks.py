@@ -35,7 +35,7 @@ def test_pytorch_and_the_converted_int8_network_agree(video, labeler, device):
     view = View.of(video[0])
     network = TorchNetwork(Probabilities(Segmenter.load(ModelFile.open("small"))), device)
     [expected] = network(colour_input(view), shape_input(view.depth_m, view.camera.rays))
-    assert np.mean(labeler._observer._network(view, None).argmax(2) == expected.argmax(2)) > 0.92
+    assert np.mean(labeler._observer._network(view, None, range(1)).argmax(2) == expected.argmax(2)) > 0.92
 
 
 def test_a_warm_run_opens_no_connection_and_imports_no_pytorch(labeler, video_folder, tmp_path):

@@ -12,6 +12,14 @@ function stroke(context, points, colour, width, dash = []) {
 // `unit` is the size of one screen pixel in image pixels.
 function paint(context, scene, unit) {
   context.drawImage(scene.image, -0.5, -0.5);
+  if (scene.mask) {
+    // The mask is white on black, so this dims all but the selection.
+    context.save();
+    Object.assign(context, { globalCompositeOperation: "multiply", globalAlpha: 0.65 });
+    context.drawImage(scene.mask, -0.5, -0.5);
+    context.restore();
+  }
+  if (scene.outline) stroke(context, [...scene.outline, scene.outline[0]], "#ffd400", 2 * unit);
   for (const line of scene.room) {
     stroke(context, line.points, line.inferred ? "#e69f00" : "#00ff6e", unit * (line.visible ? 2.5 : 1));
   }

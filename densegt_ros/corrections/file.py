@@ -1,0 +1,78 @@
+"""The corrections file."""
+
+import json
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from densegt_ros.camera import MAX_SIDE_PX
+from densegt_ros.classes import checked_name
+from densegt_ros.errors import DensegtError
+from densegt_ros.files import write_atomically
+from densegt_ros.textfiles import read_json
+
+FORMAT, FORMAT_VERSION = "densegt corrections", 1
+MAX_CORRECTIONS = 5000
+CUBE_M = 0.03
+_Side = Annotated[int, Field(gt=0, le=MAX_SIDE_PX)]
+
+
+class Runs(BaseModel):
+    size: tuple[_Side, _Side]
+    counts: str = Field(pattern="^[0-o]+$")
+
+
+class Correction(BaseModel):
+    """That an object is of the class `name`. It holds the object's place and no label, so it fits any labelling.
+
+    mask: the object in the frame `stem`, where it was marked.
+    whole: whether that was a click, which means all of the object, and not an outline, which means no more than that.
+    cubes: where the object is in the poses' world, in steps of `CUBE_M`.
+    followed: without poses, its mask in the frames that optical flow could follow it through.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    name: Annotated[str, AfterValidator(checked_name)]
+    stem: str
+    mask: Runs
+    whole: bool
+    cubes: list[tuple[int, int, int]] = []
+    followed: dict[str, Runs] = {}
+
+
+_LIST = TypeAdapter(Annotated[list[Correction], Field(max_length=MAX_CORRECTIONS)])
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """In order: a later one wins. `undone` are kept for redoing, the latest last."""
+
+    made: list[Correction] = field(default_factory=list)
+    undone: list[Correction] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, run_folder: Path) -> "Corrections":
+        if not (path := run_folder / "corrections.json").exists():
+            return cls()
+        content: dict[str, Any] = read_json(path, FORMAT, FORMAT_VERSION)
+        try:
+            return cls(_LIST.validate_python(content.get("made")), _LIST.validate_python(content.get("undone", [])))
+        except ValidationError as error:
+            cause = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+            raise DensegtError(f"{path}: is damaged ({cause}); repair the file or move it away") from error
+
+    @property
+    def revision(self) -> str:
+        marks = [(each.name, each.stem, each.mask.counts) for each in (*self.made, *self.undone)]
+        return sha256(json.dumps([len(self.made), marks]).encode()).hexdigest()[:16]
+
+    def save(self, run_folder: Path) -> None:
+        if len(self.made) > MAX_CORRECTIONS:
+            raise DensegtError(f"A run holds at most {MAX_CORRECTIONS} corrections; train on these and label again.")
+        lists = {"made": _LIST.dump_python(self.made), "undone": _LIST.dump_python(self.undone)}
+        content = {"format": FORMAT, "version": FORMAT_VERSION, **lists}
+        write_atomically(run_folder / "corrections.json", json.dumps(content, separators=(",", ":")))

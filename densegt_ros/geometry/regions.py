@@ -1,0 +1,49 @@
+"""Connected regions of an image, and ids that follow label edges."""
+
+import numpy as np
+
+from densegt_ros.jit import kernel
+
+DEPTH_STEP = 0.06
+
+
+@kernel
+def regions(labels: np.ndarray, depth_m: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """(h, w) int32 ids. Neighbours join if they have one label and no step in depth between them.
+
+    The ids in `seeds`, where above 0, spread first. What they do not reach is numbered from -1 downwards.
+    """
+    height, width = labels.shape
+    ids, queue = seeds.astype(np.int32), np.empty(labels.size, np.int32)
+    seeded = np.flatnonzero(ids)
+    queue[: len(seeded)], head, tail, count = seeded, 0, len(seeded), 0
+    for start in range(labels.size + 1):
+        while head < tail:
+            row, column = divmod(queue[head], width)
+            head += 1
+            for y, x in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
+                if 0 <= y < height and 0 <= x < width and ids[y, x] == 0 and labels[y, x] == labels[row, column]:
+                    here, there = depth_m[row, column], depth_m[y, x]
+                    if min(here, there) == 0 or abs(here - there) < DEPTH_STEP * here:
+                        ids[y, x], queue[tail], tail = ids[row, column], y * width + x, tail + 1
+        if start < labels.size and ids[start // width, start % width] == 0:
+            count += 1
+            ids[start // width, start % width], queue[tail], tail = -count, start, tail + 1
+    return ids
+
+
+@kernel
+def enlarged_along(values: np.ndarray, small_labels: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`values` at the size of `labels`: each pixel takes that of a nearby cell of its own label, or else 0."""
+    rows, columns = values.shape
+    large = np.zeros(labels.shape, values.dtype)
+    lefts = ((np.arange(labels.shape[1]) + 0.5) * columns / labels.shape[1]).astype(np.int64)
+    for row in range(labels.shape[0]):
+        top = int((row + 0.5) * rows / labels.shape[0])
+        for column in range(labels.shape[1]):
+            for near in range(9):
+                y, x = top + (near // 3 + 1) % 3 - 1, lefts[column] + (near + 1) % 3 - 1
+                if 0 <= y < rows and 0 <= x < columns and small_labels[y, x] == labels[row, column]:
+                    large[row, column] = values[y, x]
+                    break
+    return large

@@ -1,0 +1,107 @@
+"""Augmented views of training frames: drawn afresh on a GPU, or kept on disk with all that training leaves alone."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from densegt_ros.files import write_atomically
+from densegt_ros.frame import Frame
+from densegt_ros.geometry.sampling import nearest_resize
+from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
+from densegt_ros.networks.inputs import PATCH_PX, shape_input
+from densegt_ros.training.augment import RandomCrop, relight, uniform
+from densegt_ros.training.rough_depth import roughen
+
+STORED_WH, GRID_WH = (640, 480), (160, 120)
+DEPTH_VERSIONS = 6
+
+
+class Examples:
+    """Labelled frames, held on the device at 2.4 MB each."""
+
+    def __init__(self, frames: Iterable[tuple[Frame, np.ndarray]], seed: int, device: torch.device) -> None:
+        random = np.random.default_rng(seed)
+        colours, shapes, targets = [], [], []
+        for frame, labels in frames:
+            # Two of the versions are the depth as given.
+            rough = [roughen(frame.depth_m, labels, random) for _ in range(DEPTH_VERSIONS - 2)]
+            views = [View.of(replace(frame, depth_m=depth), GRID_WH) for depth in (frame.depth_m, *rough)]
+            versions = [shape_input(view.depth_m, view.camera.rays).astype(np.float16) for view in views]
+            shapes.append(np.stack([versions[0], *versions]))
+            colours.append(shrink(frame.picture, STORED_WH))
+            targets.append(nearest_resize(labels, STORED_WH))
+        self.colours = torch.from_numpy(np.stack(colours)).to(device).movedim(-1, -3)
+        self.shapes = torch.from_numpy(np.stack(shapes)).to(device).movedim(-1, -3)
+        self.labels = torch.from_numpy(np.stack(targets)).to(device)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def draw(self, chosen: Tensor, max_zoom: float) -> list[Tensor]:
+        """Augmented colour, shape and labels."""
+        device, count, (columns, rows) = self.labels.device, len(chosen), GRID_WH
+        colour = self.colours[chosen]
+        crop = RandomCrop(colour, max_zoom)
+        colour = crop.image(colour, (rows // CELLS_PER_PATCH * PATCH_PX, columns // CELLS_PER_PATCH * PATCH_PX))
+        shape = self.shapes[chosen, torch.randint(DEPTH_VERSIONS, (count,), device=device)]
+        shape = crop.image(shape, (rows, columns), "nearest")
+        shape[:, :2] = crop.directions(shape[:, :2])
+        # A zoom may be a longer lens or a nearer camera.
+        shape[:, 3:4] += shape[:, 4:] * (uniform(-0.1, 0.1, shape) - uniform(0, 1, shape) * crop.zoom.log())
+        shape *= uniform(0, 1, shape) > 0.07
+        return [relight(colour / 255), shape, crop.labels(self.labels[chosen], (rows, columns))]
+
+
+class StoredView:
+    """One view's files. Their names follow their content, so trainings that share a folder share the work."""
+
+    def __init__(self, prefix: Path) -> None:
+        self._prefix = prefix
+
+    def holding(self, name: str, make: Callable[[], list[Tensor]]) -> list[Tensor]:
+        if not self.has(name):
+            tensors = {str(place): each.cpu().contiguous() for place, each in enumerate(make())}
+            write_atomically(self._file(name), save(tensors))
+        return self[name]
+
+    def has(self, name: str) -> bool:
+        return self._file(name).exists()
+
+    def __getitem__(self, name: str) -> list[Tensor]:
+        return [tensor for _, tensor in sorted(load_file(self._file(name)).items())]
+
+    def _file(self, name: str) -> Path:
+        return self._prefix.with_name(f"{self._prefix.name}.{name}.safetensors")
+
+
+class FrameViews:
+    """The stored views of one frame. Each holds `image`: colour in bytes, shape and labels, as batches of one."""
+
+    def __init__(self, frame: Frame, labels: np.ndarray, folder: Path, seed: int) -> None:
+        self._frame, self._labels, self._folder = frame, labels, folder
+        self._key = (
+            f"{sha256(frame.picture.tobytes() + frame.depth_m.tobytes() + labels.tobytes()).hexdigest()[:16]}-{seed}"
+        )
+
+    def __getitem__(self, number: int) -> StoredView:
+        view = StoredView(self._folder / f"{self._key}-{number}")
+        view.holding("image", lambda: self._draw(number))
+        return view
+
+    @cached_property
+    def _examples(self) -> Examples:
+        return Examples([(self._frame, self._labels)], zlib.crc32(self._key.encode()), torch.device("cpu"))
+
+    def _draw(self, number: int) -> list[Tensor]:
+        torch.manual_seed(zlib.crc32(f"{self._key}-{number}".encode()))
+        # With few views of each frame, they must stay close to what the camera really gives.
+        colour, shape, labels = self._examples.draw(torch.tensor([0]), max_zoom=1.5)
+        return [(colour * 255).round().byte(), shape.half(), labels.byte()]
