@@ -21,6 +21,7 @@ setup(
         "filelock>=3.13",
         "flask>=3.1",
         "huggingface_hub>=0.30",
+        "isal>=1.6",
         "jinja2>=3.1",
         "matplotlib>=3.8",
         "mcap>=1.2",

@@ -1,9 +1,10 @@
-"""Whether carrying evidence between keyframes loses accuracy, on generated video with exact labels.
+"""What memory does to accuracy and flicker, on generated video with exact labels.
 
-usage: python benchmarks/carrying.py FOLDER, of rooms from `densegt synth --drift 1`
+usage: python benchmarks/carrying.py FOLDER [setting=value ...], of rooms from `densegt synth --drift 1`
 """
 
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,32 +14,46 @@ from densegt_ros.recordings.plain import read_poses
 from densegt_ros.recordings.truth import LabelFolder
 from densegt_ros.scoring.confusion import Confusion
 from densegt_ros.scoring.flicker import Flicker
+from densegt_ros.two_passes import TwoPasses
 
-carried, alone = Labeler(Settings(threads=1)), Labeler(Settings(threads=1, keyframe_change=0, temporal_frames=0))
-names = (
-    "network on every frame",
-    "carried, true poses",
-    "carried, drifting poses",
-    "carried, no poses",
-    "exact labels",
-)
-rows = {name: (Confusion(carried.classes), [], []) for name in names}
+given = dict(argument.split("=") for argument in sys.argv[2:])
+carried = Labeler(Settings(**given))
+alone = Labeler(Settings(**given | {"keyframe_change": 0, "temporal_frames": 0, "still_views": 1, "map_weight": 0}))
+
+
+def labelled(labeler, folder, posed, scratch):
+    recording = open_recording(folder)
+    read = recording._read
+    recording._read = lambda *arguments: posed(read(*arguments))
+    labeler.reset()
+    if not labeler.settings.map_weight:
+        return labeler.label_all(recording)
+    passes = TwoPasses(labeler, recording, scratch)
+    passes.survey()
+    return passes.label()
+
+
+rows = {}
 for folder in sorted(Path(sys.argv[1]).iterdir()):
     truth, true_poses = LabelFolder(folder), read_poses(folder / "true_poses.txt", {})
-    drifting = list(open_recording(folder))
-    exact = [replace(frame, pose=true_poses[stem_key(frame.stem)]) for frame in drifting]
+    exact = [replace(frame, pose=true_poses[stem_key(frame.stem)]) for frame in open_recording(folder)]
     labels = [truth.classes.lookup_into(carried.classes)[truth[frame.stem]] for frame in exact]
-    runs = (alone, exact), (carried, exact), (carried, drifting), (carried, [replace(f, pose=None) for f in exact])
-    for (confusion, flickers, keyframes), run in zip(rows.values(), (*runs, None), strict=True):
-        flicker = Flicker()
-        if run:
-            run[0].reset()
-        for index, true_labels in enumerate(labels):
-            result = run and run[0].label(run[1][index])
-            confusion.add(true_labels, result.labels if result else true_labels)
-            flicker.add(exact[index], result.labels if result else true_labels)
-            keyframes.append(bool(result and result.keyframe))
-        flickers.append(flicker.percent)
+    runs = {
+        "network on every frame": (alone, lambda frame: frame),
+        "with drifting poses": (carried, lambda frame: frame),
+        "with no poses": (carried, lambda frame: replace(frame, pose=None)),
+        "exact labels": None,
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, run in runs.items():
+            confusion, flickers, keyframes = rows.setdefault(name, (Confusion(carried.classes), [], []))
+            results = labelled(run[0], folder, run[1], Path(scratch)) if run else [None] * len(exact)
+            flicker = Flicker()
+            for frame, true_labels, result in zip(exact, labels, results, strict=True):
+                confusion.add(true_labels, result.labels if result else true_labels)
+                flicker.add(frame, result.labels if result else true_labels)
+                keyframes.append(bool(result and result.keyframe))
+            flickers.append(flicker.percent)
 for name, (confusion, flickers, keyframes) in rows.items():
     figures = confusion.summary()
     print(

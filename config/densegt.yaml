@@ -31,7 +31,7 @@
     # Offline only: views of a still, and the 3D label map's weight and cubes.
     # still_views: 1
     # map_weight: 0.0
-    # voxel_m: 0.03
+    # voxel_m: 0.05
     # Earlier frames in the temporal term; 0 turns it off.
     # temporal_frames: 3
     # Move evidence by pose and depth where poses exist, and not by flow.

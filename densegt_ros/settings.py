@@ -47,7 +47,7 @@ class Settings(BaseModel):
     map_weight: float = Field(
         0, ge=0, le=100, description="The 3D label map's weight against a frame's own evidence; 0 makes no map."
     )
-    voxel_m: float = Field(0.03, ge=0.01, le=0.2, description="The side of the label map's cubes.")
+    voxel_m: float = Field(0.05, ge=0.01, le=0.2, description="The side of the label map's cubes.")
     temporal_frames: int = Field(3, ge=0, le=10, description="Earlier frames in the temporal term; 0 turns it off.")
     use_poses: bool = Field(True, description="Move evidence by pose and depth where poses exist, and not by flow.")
     layout: Literal["visible", "whole"] = Field(

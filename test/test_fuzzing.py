@@ -27,9 +27,7 @@ from densegt_ros.recordings.plain import read_poses
 from densegt_ros.wireframe.clicks import Clicks
 
 many = settings(max_examples=200)
-TOKENS = "nan inf -1 0 1e308 1e999 ² ٣ \0 \t \n # , : [ ] { } \" ' *a &a - ~ null true [] {} é".split(" ") + [
-    "9" * 5000
-]
+TOKENS = [*"01²٣\0\t\n #,:[]{}\"'-~é", "nan", "inf", "1e308", "1e999", "*a", "&a", "null", "[]", "9" * 5000]
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6), st.sampled_from(TOKENS)), min_size=1, max_size=3)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from([*TOKENS, "bed", "000000"]),

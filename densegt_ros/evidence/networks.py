@@ -14,7 +14,7 @@ from densegt_ros.networks.weights import ModelFile
 from densegt_ros.settings import Settings
 
 # How much each look at a frame enlarges it. Every second look is mirrored.
-_SCALES = (1, 1.25, 0.8, 1, 1.25, 1.5)
+_SCALES = (1, 1.25, 1.5, 1, 1.25, 1.5)
 
 
 class Segmentation(Protocol):

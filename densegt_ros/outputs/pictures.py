@@ -1,9 +1,14 @@
 """Turning results into pictures and image files."""
 
+import struct
+
 import cv2
 import numpy as np
+from isal import isal_zlib
 
 from densegt_ros.classes import ClassSet
+
+_UP_FILTER = 2
 
 
 def colourise(labels: np.ndarray, classes: ClassSet) -> np.ndarray:
@@ -34,8 +39,17 @@ def _encode(suffix: str, image: np.ndarray, *options: int) -> bytes:
 
 
 def png(image: np.ndarray) -> bytes:
-    """RGB or one channel. OpenCV's defaults are its fastest setting."""
-    return _encode(".png", image)
+    """RGB or one channel."""
+    if image.ndim == 3 or image.dtype != np.uint8:
+        return _encode(".png", image)
+    # Every frame has two of these, and ISA-L deflates them five times as fast as OpenCV's zlib.
+    rows = np.full((image.shape[0], 1 + image.shape[1]), _UP_FILTER, np.uint8)
+    rows[0, 1:] = image[0]
+    np.subtract(image[1:], image[:-1], out=rows[1:, 1:])
+    header = struct.pack(">IIB4x", image.shape[1], image.shape[0], 8)
+    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(rows.data, 1), b"IEND"
+    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", isal_zlib.crc32(each)) for each in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def jpeg(rgb: np.ndarray, quality: int = 95) -> bytes:

@@ -2,4 +2,4 @@
 model: base
 int8: false
 still_views: 3
-map_weight: 3
+map_weight: 8

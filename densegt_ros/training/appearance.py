@@ -155,9 +155,11 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
         recipe=card,
         seed=recipe.seed,
     )
-    with torch.no_grad(), calibrating(network), mixed_precision(device):
+    with torch.no_grad(), calibrating(network):
         for _ in range(min(CALIBRATION_IMAGES, len(batches.labels))):
-            network(*batches.draw(1)[:2])
+            colour, shape = batches.draw(1)[:2]
+            with mixed_precision(device):
+                network(colour, shape)
     network.save(output, card)
     checkpoint.unlink(missing_ok=True)
     shutil.rmtree(own_cache, ignore_errors=True)

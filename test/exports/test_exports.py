@@ -8,7 +8,6 @@ import pytest
 import supervision
 from helpers import copy_of, copy_of_run, densegt, real
 from hypothesis import given
-from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pycocotools.coco import COCO
 from torchvision.datasets import VOCSegmentation
