@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -26,6 +27,8 @@ from densegt_ros.temporal.motion import Landmark
 from densegt_ros.temporal.recent import RecentFrames
 from densegt_ros.temporal.tracker import Tracker
 from densegt_ros.timing import Stopwatch
+
+BATCH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,8 @@ class Labeler:
 
     def label_all(self, frames: Iterable[Frame]) -> Iterator[Labelled]:
         """The same as `label` on each frame, but faster: the next frames are read and measured meanwhile."""
-        return map(self._label, prefetch(map(self._measure, frames)))
+        measured = prefetch(map(self._measure, frames))
+        return self._in_batches(measured) if self._observer.batches else map(self._label, measured)
 
     @property
     def steps(self) -> dict[str, int]:
@@ -107,6 +111,15 @@ class Labeler:
             superpixels = slic(fine, self.settings.superpixels, use_depth=self.settings.crf != "pixels")
         with self.stopwatch("planes"):
             return _Measured(frame, view, fine, superpixels, fit_planes(view.depth_m, view.camera.rays))
+
+    def _in_batches(self, measured: Iterator[_Measured]) -> Iterator[Labelled]:
+        """Keyframes are known only in turn, but after two in a row, as in stills, the next frames will be too."""
+        in_a_row = 0
+        while batch := list(islice(measured, BATCH)):
+            for place, each in enumerate(batch):
+                self._observer.expect([later.view for later in batch[place:] if in_a_row >= 2])
+                yield (result := self._label(each))
+                in_a_row = in_a_row + 1 if result.keyframe else 0
 
     def _label(self, measured: _Measured) -> Labelled:
         view, fine, superpixels, timed = measured.view, measured.fine, measured.superpixels, self.stopwatch

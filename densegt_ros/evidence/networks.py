@@ -1,6 +1,7 @@
 """Class probabilities from a segmentation network."""
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from densegt_ros.classes import ClassSet
 from densegt_ros.geometry.dha import DHA_WH, encode_dha
 from densegt_ros.geometry.view import CELLS_PER_PATCH, View
 from densegt_ros.networks.inputs import SHAPE_CHANNELS, colour_input, shape_input, student_input
-from densegt_ros.networks.runtime import load_network, load_onnx
+from densegt_ros.networks.runtime import TorchNetwork, load_network, load_onnx
 from densegt_ros.networks.weights import ModelFile
 from densegt_ros.settings import Settings
 
@@ -17,11 +18,14 @@ from densegt_ros.settings import Settings
 _SCALES = (1, 1.25, 1.5, 1, 1.25, 1.5)
 
 
-class Segmentation(Protocol):
+class Segmentation(ABC):
     classes: ClassSet
     needs_colour: bool
     versions: dict[str, str]
+    # Views that will probably be asked for next. A network that `batches` runs them with the first that is.
+    batches, expected = False, list[View]()
 
+    @abstractmethod
     def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
         """(rows, columns, classes) probabilities over the whole view, at any size.
 
@@ -43,7 +47,7 @@ def stretched(scores: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     return np.dstack([cv2.resize(scores[..., k : k + 128], size_wh) for k in range(0, scores.shape[2], 128)])
 
 
-class AppearanceNetwork:
+class AppearanceNetwork(Segmentation):
     needs_colour = True
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
@@ -54,6 +58,7 @@ class AppearanceNetwork:
 
         example = np.zeros((336, 448, 3), np.uint8), np.zeros((120, 160, SHAPE_CHANNELS), np.float32)
         self._network = load_network(build, example, f"appearance-{model.digest}", settings, int8=settings.int8)
+        self.batches, self._batched = isinstance(self._network, TorchNetwork), dict[tuple[View, int], np.ndarray]()
         self.classes, self.versions = model.classes, model.versions | {"runtime": self._network.description}
 
     def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
@@ -61,19 +66,30 @@ class AppearanceNetwork:
         return sum(others, first) / np.float32(len(looks)) if others else first
 
     def _look(self, view: View, look: int) -> np.ndarray:
-        if _SCALES[look] != 1:
-            width, height = (
-                CELLS_PER_PATCH * round(side * _SCALES[look] / CELLS_PER_PATCH) for side in view.camera.size_wh
-            )
-            view = View.of(view.frame, (width, height))
-        colour, shape = colour_input(view), shape_input(view.depth_m, view.camera.rays)
-        if look % 2 == 0:
-            return self._network(colour, shape)[0]
-        shape[..., 0] *= -1
-        return np.ascontiguousarray(self._network(cv2.flip(colour, 1), cv2.flip(shape, 1))[0][:, ::-1])
+        if view in self.expected and (view, look) not in self._batched:
+            views = [each for each in self.expected if each.camera.size_wh == view.camera.size_wh]
+            [stack] = self._network(*map(np.stack, zip(*(_inputs(each, look) for each in views), strict=True)))
+            self._batched = {key: each for key, each in self._batched.items() if key[0] in self.expected}
+            self._batched |= {(each, look): found for each, found in zip(views, stack, strict=True)}
+        found = self._batched.pop((view, look), None)
+        found = self._network(*_inputs(view, look))[0] if found is None else found
+        return np.ascontiguousarray(found[:, ::-1]) if look % 2 else found
 
 
-class DepthNetwork:
+def _inputs(view: View, look: int) -> tuple[np.ndarray, np.ndarray]:
+    if _SCALES[look] != 1:
+        width, height = (
+            CELLS_PER_PATCH * round(side * _SCALES[look] / CELLS_PER_PATCH) for side in view.camera.size_wh
+        )
+        view = View.of(view.frame, (width, height))
+    colour, shape = colour_input(view), shape_input(view.depth_m, view.camera.rays)
+    if look % 2 == 0:
+        return colour, shape
+    shape[..., 0] *= -1
+    return cv2.flip(colour, 1), cv2.flip(shape, 1)
+
+
+class DepthNetwork(Segmentation):
     needs_colour = False
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
@@ -92,7 +108,7 @@ class DepthNetwork:
         return self._network(encode_dha(View.of(view.frame, DHA_WH), up)[0])[0] * np.float32(view.depth_m.any())
 
 
-class StudentNetwork:
+class StudentNetwork(Segmentation):
     needs_colour = True
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:

@@ -44,6 +44,14 @@ class Observer:
         # What a cell scores that no keyframe has seen: any class alike, or for a detector, no object.
         self.unknown = (self.channels.live / self.channels.live.sum() * bool(self._network)).astype(np.float32)
 
+    @property
+    def batches(self) -> bool:
+        return bool(self._network and self._network.batches)
+
+    def expect(self, views: list[View]) -> None:
+        if self._network:
+            self._network.expected = views
+
     def __call__(self, view: View, fine: View, superpixels: Superpixels, layout: Layout, looks: range) -> Evidence:
         """Scores at the size of `fine`. Networks have learned from upright pictures, and are shown one."""
         turns, native = quarter_turns(layout.up), None

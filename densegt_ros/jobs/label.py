@@ -18,6 +18,7 @@ from densegt_ros.outputs.tally import Tally
 from densegt_ros.prefetch import prefetch
 from densegt_ros.progress import track
 from densegt_ros.recordings import Recording
+from densegt_ros.settings import Settings
 
 # Finished frames that are labelled again before a gap, so that the temporal term starts warm.
 RUN_UP = 10
@@ -67,7 +68,9 @@ def _begin(run: RunFolder, recording: Recording, labeler: Labeler, finished: set
     asked = labeler.settings.model_dump() | {"read_options": recording.options.as_json()}
     models = labeler.versions
     if run.is_labelled:
-        before, made_by = run.record["settings"], run.record["models"]
+        # A run from before a setting existed was made as its default does it.
+        defaults = {name: field.default for name, field in Settings.model_fields.items()}
+        before, made_by = defaults | run.record["settings"], run.record["models"]
         differing = [name for name, value in before.items() if asked.get(name) != value and name not in _MAY_DIFFER]
         differing += ["classes"] * (run.classes.classes != labeler.classes.classes)
         other_weights = made_by.get("digest") != models.get("digest")

@@ -121,13 +121,15 @@ class Segmenter(nn.Module):
 
 
 class Probabilities(nn.Module):
-    """A segmenter on one image as the pipeline holds it: channels last, colour in bytes."""
+    """A segmenter on one image, or a stack of them, as the pipeline holds it: channels last, colour in bytes."""
 
     def __init__(self, segmenter: Segmenter) -> None:
         super().__init__()
         self.segmenter = segmenter
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
-        logits = self.segmenter(colour.permute(2, 0, 1)[None].float() / 255, shape.permute(2, 0, 1)[None])
-        probabilities: Tensor = logits[0].permute(1, 2, 0).float().softmax(-1)
+        is_stack = colour.dim() == 4
+        colour, shape = (each.movedim(3, 1) if is_stack else each.permute(2, 0, 1)[None] for each in (colour, shape))
+        logits = self.segmenter(colour.float() / 255, shape)
+        probabilities: Tensor = (logits.movedim(1, 3) if is_stack else logits[0].permute(1, 2, 0)).float().softmax(-1)
         return probabilities

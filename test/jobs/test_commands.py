@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -7,10 +8,14 @@ import cv2
 import numpy as np
 import pytest
 from helpers import contents, copy_of, densegt, refuses
+from hypothesis import given
+from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
 
 from densegt_ros import open_recording
 from densegt_ros.classes import load_classes
 from densegt_ros.jobs.bench import there_and_back
+from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.run_folder import RunFolder
 from densegt_ros.scoring.confusion import Confusion
 
@@ -79,6 +84,30 @@ def test_an_interrupted_run_is_finished_even_if_its_input_has_moved(run, video_f
     assert densegt("label", copy_of(video_folder, tmp_path / "moved"), "-o", folder)[0] == 0
     assert contents(folder) == contents(run.path) and (folder / "labels/000003.png").stat().st_ino == kept
     assert RunFolder(folder).open_input().path == tmp_path / "moved"
+
+
+def test_a_run_of_the_first_release_opens_is_finished_and_is_exported(run, video_folder, tmp_path):
+    old = RunFolder(copy_of(run.path, tmp_path / "run"))
+    settings = {k: v for k, v in old.record["settings"].items() if k not in ("still_views", "map_weight", "voxel_m")}
+    old.update(settings=settings, models=old.record["models"] | {"digest": "0" * 16}, complete=False)
+    (old.path / "classes.yaml").write_text((old.path / "classes.yaml").read_text().replace("version: 2", "version: 1"))
+    (old.path / "labels/000011.png").unlink()
+    (tmp_path / "c.yaml").write_text("map_weight: 1")
+    assert "(map_weight)" in densegt("label", video_folder, "-o", old.path, "--config", tmp_path / "c.yaml")[1]
+    assert densegt("label", video_folder, "-o", old.path)[0] == 0 and contents(old.path) == contents(run.path)
+    assert RunFolder(old.path).record["models"]["begun_with"] == "0" * 16
+    assert densegt("export", old.path, "--format", "voc", "-o", tmp_path / "set")[0] == 0
+
+
+def test_later_commands_read_the_input_as_the_run_did(video_folder, tmp_path):
+    assert densegt("label", video_folder, "-o", tmp_path, "--depth-scale", 990)[0] == 0
+    assert densegt("wireframe", video_folder, "-o", tmp_path)[0] == 0
+    assert RunFolder(tmp_path).open_input().options.depth_scale == 990
+
+
+@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=40)))
+def test_label_files_are_png_to_other_readers(image):
+    assert (np.asarray(Image.open(io.BytesIO(png(image)))) == image).all()
 
 
 def test_several_inputs_get_a_folder_each_and_a_bad_one_stops_no_other(video_folder, tmp_path):

@@ -9,14 +9,19 @@ from launching import commands, launched
 from lifecycle_msgs.msg import Transition
 from rclpy.parameter import Parameter
 
-from densegt_ros import open_recording
+from densegt_ros import Labeler, Settings, open_recording
+from densegt_ros.classes import load_classes
 from densegt_ros.messages import results
 from densegt_ros.messages.camera_info import info_message
 from densegt_ros.messages.codec import COMPRESSED_IMAGE, IMAGE, header, make, stamp_ns
 from densegt_ros.messages.images import image_message
+from densegt_ros.networks.student import save_student
+from densegt_ros.networks.unet import UNet
+from densegt_ros.networks.weights import ModelFile
 from densegt_ros.nodes.health import DIAGNOSTICS
 from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.plain_folder import millimetres
+from densegt_ros.training.own_classes import Example, fit_own_classes
 from densegt_ros.wireframe.room import Room
 
 SECONDS = count(100)
@@ -171,6 +176,23 @@ def test_a_detectors_instances_are_published(probe, tmp_path):
     assert chair.class_id == 4 and (array_of(found[0].mask).view(np.uint16) == chair.id).sum() > 500
 
 
+@pytest.mark.parametrize("name", ["own.safetensors", "student.onnx"])
+def test_a_users_model_runs_with_its_classes(probe, video, tmp_path, name):
+    marks, model = np.zeros((240, 320), np.uint8), tmp_path / name
+    marks[150:, 100:220] = 1
+    if name.endswith(".onnx"):
+        (tmp_path / "c.yaml").write_text("classes: {dock: [bed], ground: [floor]}")
+        save_student(UNet(2, sees="rgb"), load_classes(tmp_path / "c.yaml"), model, {})
+    else:
+        fit_own_classes(ModelFile.open("small"), ["dock"], [Example(video[0], marks)], model, None)
+    offline = Labeler(Settings(model=str(model)))
+    labels, info = probe.listen("densegt/labels", IMAGE), probe.listen("densegt/label_info", results.LABEL_INFO, True)
+    with launched("live.launch.xml", tmp_path, model=model, wireframe="false"):
+        assert np.mean(labels_for(probe, labels, video[0]) == offline.label(video[0]).labels) > 0.9
+        probe.until(lambda: info)
+    assert {each.class_id: each.class_name for each in info[0].class_map}[offline.classes.named("dock").id] == "dock"
+
+
 def test_a_looping_replay_in_a_namespace_finds_the_room_and_records_a_bag(probe, room_folder, room_run, tmp_path):
     truth, recording = Room.load(room_folder / "wireframe.json"), open_recording(room_folder)
     labels, rooms = (
@@ -196,7 +218,7 @@ def test_a_looping_replay_in_a_namespace_finds_the_room_and_records_a_bag(probe,
         processes["player"].send_signal(2), processes["player"].wait(30)
         assert not service("load") and service("save") and service("reset")
         probe.until(lambda: not rooms[-1].corners)
-        assert service("load")
+        assert not service("save") and service("load")
         probe.until(is_the_room)
     stems = [recording.stems[round((stamp_ns(message) - 1e9) * 30 / 1e9)] for message in labels]
     assert (

@@ -245,6 +245,14 @@ def test_the_export_masks_what_is_inferred_and_its_dataset_is_consistent(video_f
         )
 
 
+def test_layouts_from_another_clicks_file_are_not_taken_for_the_runs_own(room_run, room_folder, clicks, tmp_path):
+    run = copy_of_run(room_run, open_recording(room_folder), tmp_path / "run")
+    clicks.save(run.path / "clicks.json")
+    replace(clicks, lines=dict(list(clicks.lines.items())[1:])).save(tmp_path / "other.json")
+    assert densegt("wireframe", room_folder, "-o", run.path, "--clicks", tmp_path / "other.json")[0] == 0
+    assert "its clicks" in densegt("export", run.path, "--format", "layout", "-o", tmp_path / "set")[1]
+
+
 def test_layouts_older_than_the_clicks_are_not_exported(room_run, room_folder, clicks, tmp_path):
     clicks.save(copy_of_run(room_run, open_recording(room_folder), tmp_path / "run").path / "clicks.json")
     assert (
