@@ -15,7 +15,7 @@ from densegt_ros.exports.sample import LabelFormat
 from densegt_ros.exports.voc import Voc
 from densegt_ros.exports.yolo import Yolo
 from densegt_ros.files import write_atomically
-from densegt_ros.recordings.images import read_colour
+from densegt_ros.images import read_colour
 from densegt_ros.textfiles import read_json
 
 FORMAT, FORMAT_VERSION = "densegt export", 1

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from densegt_ros.exports.sample import Format, Sample, write
+from densegt_ros.images import millimetres
 from densegt_ros.outputs.pictures import png
-from densegt_ros.outputs.plain_folder import millimetres
 from densegt_ros.outputs.room_files import load_layout
 
 FORMAT, FORMAT_VERSION = "densegt layout export", 1

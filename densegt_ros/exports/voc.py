@@ -10,7 +10,7 @@ from PIL import Image
 from densegt_ros.classes import ClassSet
 from densegt_ros.errors import DensegtError
 from densegt_ros.exports.sample import LabelFormat, Sample, write
-from densegt_ros.recordings.images import read_labels
+from densegt_ros.images import read_labels
 
 IGNORE = 255
 _OBJECT_PALETTE = np.random.default_rng(0).integers(40, 255, (256, 3), np.uint8) * (np.arange(256) > 0)[:, None]

@@ -14,8 +14,8 @@ from densegt_ros.corrections.applying import Corrected
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import PARTIAL
 from densegt_ros.messages.codec import header, stamp_ns
-from densegt_ros.messages.playback import CAMERA_FRAME, WORLD_FRAME, Playback
 from densegt_ros.messages.results import label_info_message, result_messages, room_messages
+from densegt_ros.outputs.playback import CAMERA_FRAME, WORLD_FRAME, Playback
 from densegt_ros.outputs.run_folder import RunFolder
 from densegt_ros.prefetch import prefetch
 from densegt_ros.progress import track

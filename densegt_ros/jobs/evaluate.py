@@ -10,7 +10,6 @@ import numpy as np
 from densegt_ros.classes import ClassSet
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
-from densegt_ros.outputs.confusion_plot import plot_confusion
 from densegt_ros.outputs.room_files import has_layout, load_layout
 from densegt_ros.outputs.run_folder import RunFolder, runs_in
 from densegt_ros.progress import track
@@ -20,6 +19,7 @@ from densegt_ros.recordings.plain import read_poses
 from densegt_ros.recordings.sun3d_truth import Sun3dTruth
 from densegt_ros.recordings.truth import LabelFolder
 from densegt_ros.scoring.confusion import Confusion
+from densegt_ros.scoring.confusion_plot import plot_confusion
 from densegt_ros.scoring.layouts import LayoutScore
 from densegt_ros.wireframe.room import Room
 

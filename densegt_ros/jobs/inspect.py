@@ -3,8 +3,8 @@
 import numpy as np
 
 from densegt_ros.geometry.view import View
+from densegt_ros.images import median_depth_m
 from densegt_ros.recordings import Recording
-from densegt_ros.recordings.images import median_depth_m
 from densegt_ros.temporal.motion import Landmark
 from densegt_ros.temporal.tracker import Tracker
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from densegt_ros.errors import CorruptFrameError
+from densegt_ros.images import decode, decode_colour, to_metres
 from densegt_ros.messages.codec import IMAGE, make
 from densegt_ros.messages.rvl import decode_rvl
-from densegt_ros.recordings.images import decode, decode_colour, to_metres
 
 # Channels, and the conversion to RGB.
 _COLOUR = {

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Generic, TypeVar
 
-from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
+from densegt_ros.stamps import max_pair_gap_ns, nearest
 
 Item = TypeVar("Item")
 # The most that one stream is expected to arrive ahead of the other.

@@ -12,7 +12,7 @@ from typing import Any
 from densegt_ros.bags.storage import Topic
 from densegt_ros.errors import DensegtError
 from densegt_ros.frame import Frame
-from densegt_ros.messages.assembly import Shot, assemble, locate
+from densegt_ros.images import check_depth_units
 from densegt_ros.messages.codec import CAMERA_INFO, ODOMETRY, POSE, TF, stamp_ns
 from densegt_ros.messages.pairing import Pairer
 from densegt_ros.messages.transforms import TransformTree
@@ -20,7 +20,7 @@ from densegt_ros.nodes.health import Health
 from densegt_ros.nodes.parameters import CameraSettings
 from densegt_ros.nodes.running import steady_timer
 from densegt_ros.nodes.topics import Input
-from densegt_ros.recordings.images import check_depth_units
+from densegt_ros.recordings.assembly import Shot, assemble, locate
 
 # How long a frame may wait for its pose or its turn. Past that, a newer one is worth more.
 PATIENCE_S = 0.045

@@ -10,11 +10,11 @@ from rclpy.node import Node
 
 from densegt_ros.errors import DensegtError
 from densegt_ros.messages.codec import CAMERA_INFO, IMAGE, TF, make, time_message
-from densegt_ros.messages.playback import Playback
 from densegt_ros.messages.results import LABEL_INFO
 from densegt_ros.nodes.parameters import Parameters, ReadSettings
 from densegt_ros.nodes.running import run, steady_timer
 from densegt_ros.nodes.topics import Input, Outputs
+from densegt_ros.outputs.playback import Playback
 from densegt_ros.prefetch import prefetch
 from densegt_ros.recordings import open_recording
 

@@ -8,6 +8,7 @@ from densegt_ros.errors import DensegtError
 from densegt_ros.files import write_atomically
 from densegt_ros.frame import Frame
 from densegt_ros.geometry.poses import row_from_pose
+from densegt_ros.images import millimetres
 from densegt_ros.outputs.pictures import jpeg, png
 from densegt_ros.recordings.listing import visible
 
@@ -25,10 +26,6 @@ def claim_unused(folder: Path) -> None:
     if not is_unused(folder):
         raise DensegtError(f"{folder}: already holds other files, which are never overwritten; choose a new folder")
     folder.mkdir(parents=True, exist_ok=True)
-
-
-def millimetres(depth_m: np.ndarray) -> np.ndarray:
-    return np.where(depth_m < 65.5, depth_m * 1000 + 0.5, 0).astype(np.uint16)
 
 
 class PlainFolderWriter:

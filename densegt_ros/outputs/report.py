@@ -10,13 +10,13 @@ import numpy as np
 from densegt_ros.classes import ClassSet
 from densegt_ros.files import write_atomically
 from densegt_ros.geometry.view import shrink
+from densegt_ros.images import read_colour
 from densegt_ros.outputs.pictures import heat, jpeg, overlay
 from densegt_ros.outputs.room_files import draw_lines, floor_plan_svg, has_layout, load_layout
 from densegt_ros.outputs.run_folder import RunFolder
 from densegt_ros.outputs.stage_pictures import STAGE_NAMES
 from densegt_ros.outputs.tally import mean_confidences
 from densegt_ros.recordings import Recording
-from densegt_ros.recordings.images import read_colour
 
 SAMPLES, DOUBTFUL, PICTURE_WIDTH = 9, 3, 480
 

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from densegt_ros.geometry.polygons import area, left_normal, triangulate, turn
+from densegt_ros.images import millimetres, read_depth_units, read_labels, to_metres
 from densegt_ros.outputs.pictures import png
-from densegt_ros.outputs.plain_folder import millimetres
 from densegt_ros.outputs.run_folder import RunFolder
-from densegt_ros.recordings.images import read_depth_units, read_labels, to_metres
 from densegt_ros.textfiles import read_json
 from densegt_ros.wireframe.projection import FrameLayout
 from densegt_ros.wireframe.room import FIRST_WALL, Room

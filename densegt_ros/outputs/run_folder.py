@@ -15,10 +15,10 @@ from densegt_ros.classes import ClassSet, load_classes
 from densegt_ros.errors import DensegtError
 from densegt_ros.files import remove_leftovers, write_atomically
 from densegt_ros.frame import Frame, Instance, Instances, Labelled
+from densegt_ros.images import decode, read_bytes, read_labels
 from densegt_ros.outputs.pictures import png
 from densegt_ros.outputs.plain_folder import claim_unused
 from densegt_ros.recordings import ReadOptions, Recording, open_recording
-from densegt_ros.recordings.images import decode, read_bytes, read_labels
 from densegt_ros.textfiles import read_json
 from densegt_ros.wireframe.clicks import Clicks
 from densegt_ros.wireframe.room import Room

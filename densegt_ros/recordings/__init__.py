@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from densegt_ros.errors import DensegtError
+from densegt_ros.images import check_depth_units
 from densegt_ros.recordings import avd, bag, gmu, plain, scannet, seven_scenes, sun3d, tum
-from densegt_ros.recordings.images import check_depth_units
 from densegt_ros.recordings.listing import visible
 from densegt_ros.recordings.recording import ReadOptions, Recording
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from densegt_ros.bags.bag import Bag
 from densegt_ros.errors import CorruptFrameError, DensegtError
 from densegt_ros.frame import Frame
-from densegt_ros.messages.assembly import Shot, assemble, locate
 from densegt_ros.messages.codec import stem_of
+from densegt_ros.recordings.assembly import Shot, assemble, locate
 from densegt_ros.recordings.bag_index import BagIndex, Picture, Stream, frame_of
-from densegt_ros.recordings.listing import max_pair_gap_ns, nearest
 from densegt_ros.recordings.recording import ReadOptions, Recording
+from densegt_ros.stamps import max_pair_gap_ns, nearest
 
 
 class BagRecording(Recording):

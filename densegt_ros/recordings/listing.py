@@ -1,14 +1,12 @@
 """Finding image files, putting them in order, and pairing them by name or by time."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
-from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 from densegt_ros.errors import DensegtError
+from densegt_ros.stamps import max_pair_gap_ns, nearest
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 StemKey = tuple[str | Decimal, ...]
@@ -45,20 +43,6 @@ def by_stem(paths: Iterable[Path]) -> dict[StemKey, Path]:
         if other != path:
             raise DensegtError(f"{other} and {path.name} name the same frame; remove or rename one of them")
     return found
-
-
-def nearest(stamps_ns: Sequence[int], stamp_ns: int, max_gap_ns: float) -> int | None:
-    """The position of the closest of the sorted `stamps_ns`, if it is close enough."""
-    after = bisect_left(stamps_ns, stamp_ns)
-    around = [index for index in (after - 1, after) if 0 <= index < len(stamps_ns)]
-    best = min(around, key=lambda index: abs(stamps_ns[index] - stamp_ns), default=None)
-    return best if best is not None and abs(stamps_ns[best] - stamp_ns) <= max_gap_ns else None
-
-
-def max_pair_gap_ns(depth_stamps_ns: Sequence[int]) -> float:
-    """How far depth may be from its colour: 50 ms, or more for a slow camera whose two streams run free."""
-    periods = [after - before for before, after in pairwise(depth_stamps_ns)]
-    return min(max(0.75 * median(periods or [0]), 50e6), 150e6)
 
 
 def pair_by_time(stamps_ns: Iterable[int], timed_files: Iterable[tuple[int, Path]]) -> list[Path | None]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from densegt_ros.classes import ClassSet, load_classes
 from densegt_ros.errors import DensegtError
-from densegt_ros.recordings.images import read_labels
+from densegt_ros.images import read_labels
 from densegt_ros.recordings.listing import by_stem, child, images_in, stem_key
 
 

@@ -15,8 +15,8 @@ from densegt_ros.fusion.places import EstimatedPlaces
 from densegt_ros.geometry.polygons import planar_pose
 from densegt_ros.geometry.regions import regions
 from densegt_ros.geometry.view import View
+from densegt_ros.images import read_labels
 from densegt_ros.jobs.label import label_recording
-from densegt_ros.recordings.images import read_labels
 from densegt_ros.recordings.truth import LabelFolder
 from densegt_ros.scoring.flicker import Flicker
 from densegt_ros.temporal.motion import Landmark

@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 
 from densegt_ros import Labeler, Settings, open_recording
 from densegt_ros.classes import load_classes
+from densegt_ros.images import millimetres
 from densegt_ros.messages import results
 from densegt_ros.messages.camera_info import info_message
 from densegt_ros.messages.codec import COMPRESSED_IMAGE, IMAGE, header, make, stamp_ns
@@ -20,7 +21,6 @@ from densegt_ros.networks.unet import UNet
 from densegt_ros.networks.weights import ModelFile
 from densegt_ros.nodes.health import DIAGNOSTICS
 from densegt_ros.outputs.pictures import png
-from densegt_ros.outputs.plain_folder import millimetres
 from densegt_ros.training.own_classes import Example, fit_own_classes
 from densegt_ros.wireframe.room import Room
 

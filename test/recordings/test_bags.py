@@ -17,8 +17,8 @@ from densegt_ros.jobs.bags import convert
 from densegt_ros.messages.camera_info import info_message
 from densegt_ros.messages.codec import ODOMETRY, POSE, header, make, serialise, typestore
 from densegt_ros.messages.images import image_message
-from densegt_ros.messages.playback import CAMERA_FRAME, Playback
 from densegt_ros.messages.transforms import tf_message
+from densegt_ros.outputs.playback import CAMERA_FRAME, Playback
 from densegt_ros.recordings import ReadOptions
 from densegt_ros.recordings.bag_index import BagIndex
 from densegt_ros.synthetic.viewpoints import camera_pose

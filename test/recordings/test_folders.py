@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from densegt_ros import open_recording
+from densegt_ros.images import millimetres
 from densegt_ros.outputs.pictures import jpeg, png
-from densegt_ros.outputs.plain_folder import millimetres
 from densegt_ros.recordings import ReadOptions
 from densegt_ros.recordings.listing import pair_by_time, stem_key
 from densegt_ros.recordings.sun3d_truth import Sun3dTruth

@@ -11,13 +11,12 @@ from densegt_ros.geometry.dha import DHA_WH, encode_dha
 from densegt_ros.geometry.gravity import CAMERA_UP
 from densegt_ros.geometry.poses import AXES
 from densegt_ros.geometry.view import View
+from densegt_ros.images import millimetres, to_metres
 from densegt_ros.messages.camera_info import info_message
 from densegt_ros.messages.codec import header
 from densegt_ros.messages.images import image_message
 from densegt_ros.messages.transforms import tf_message
-from densegt_ros.outputs.plain_folder import millimetres
 from densegt_ros.recordings import Recording
-from densegt_ros.recordings.images import to_metres
 
 CAMERA_FRAME, WORLD_FRAME = "camera_optical_frame", "odom"
 # For recordings without stamps: 30 Hz, from one second, as time zero means "unset" to ROS.

@@ -74,6 +74,10 @@ def to_metres(depth: np.ndarray, units_per_metre: float) -> np.ndarray:
     return metres
 
 
+def millimetres(depth_m: np.ndarray) -> np.ndarray:
+    return np.where(depth_m < 65.5, depth_m * 1000 + 0.5, 0).astype(np.uint16)
+
+
 def median_depth_m(depths_m: list[np.ndarray]) -> float | None:
     samples = np.concatenate([depth[::4, ::4].ravel() for depth in depths_m])
     return float(np.median(samples[samples > 0])) if samples.any() else None

@@ -1,0 +1,20 @@
+"""The rule for pairing by time, which folders, bags and live topics share."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+
+def nearest(stamps_ns: Sequence[int], stamp_ns: int, max_gap_ns: float) -> int | None:
+    """The position of the closest of the sorted `stamps_ns`, if it is close enough."""
+    after = bisect_left(stamps_ns, stamp_ns)
+    around = [index for index in (after - 1, after) if 0 <= index < len(stamps_ns)]
+    best = min(around, key=lambda index: abs(stamps_ns[index] - stamp_ns), default=None)
+    return best if best is not None and abs(stamps_ns[best] - stamp_ns) <= max_gap_ns else None
+
+
+def max_pair_gap_ns(depth_stamps_ns: Sequence[int]) -> float:
+    """How far depth may be from its colour: 50 ms, or more for a slow camera whose two streams run free."""
+    periods = [after - before for before, after in pairwise(depth_stamps_ns)]
+    return min(max(0.75 * median(periods or [0]), 50e6), 150e6)
