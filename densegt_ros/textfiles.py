@@ -105,6 +105,8 @@ def read_json(path: Path, format_name: str, newest_version: int) -> dict[str, An
         raise DensegtError(f"{path}: not valid JSON ({error}); repair the file or move it away") from error
     if not isinstance(content, dict) or content.get("format") != format_name:
         raise DensegtError(f'{path}: not a {format_name} file, which has "format": "{format_name}"; choose another')
-    if not isinstance(content.get("version"), int) or content["version"] > newest_version:
+    if not isinstance(content.get("version"), int):
+        raise DensegtError(f'{path}: its version must be a whole number, as in "version": {newest_version}')
+    if content["version"] > newest_version:
         raise DensegtError(f"{path}: this release reads versions up to {newest_version}; upgrade densegt_ros")
     return content
