@@ -40,7 +40,7 @@ ros: $(VENV)/.ros
 	@echo "To run the nodes: source .venv/bin/activate && source install/local_setup.bash"
 
 $(VENV)/.test: $(VENV)/.installed
-	$(PIP) --editable '.[cluster,rooms,test]'
+	$(PIP) --editable '.[cluster,test]'
 	touch $@
 
 system-packages:

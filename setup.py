@@ -28,6 +28,7 @@ setup(
         "numba>=0.60",
         "numpy>=1.26",
         "onnx>=1.16",
+        "open3d>=0.19; platform_machine == 'x86_64'",
         "opencv-python-headless>=4.10",
         "openvino>=2025.1",
         "pillow>=10",
@@ -53,7 +54,6 @@ setup(
     ],
     extras_require={
         "cluster": ["distributed>=2024.8"],
-        "rooms": ["open3d>=0.19"],
         "test": ["hypothesis", "mypy", "playwright", "pytest", "ruff", "supervision", "types-PyYAML"],
     },
 )

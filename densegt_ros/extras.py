@@ -10,7 +10,7 @@ def import_open3d(otherwise: str) -> Any:
         import open3d
     except (ImportError, OSError) as error:
         raise DensegtError(
-            f"Open3D does not load ({error}); install it with `pip install open3d` and its system libraries with "
-            f"`apt install libusb-1.0-0 libgl1 libegl1 libgomp1`, {otherwise}"
+            f"Open3D does not load ({error}); install its system libraries with `apt install libusb-1.0-0 libgl1 "
+            f"libegl1 libgomp1`, and the module if it is missing with `pip install open3d`, {otherwise}"
         ) from error
     return open3d
