@@ -39,8 +39,10 @@ ros: $(VENV)/.ros
 		colcon build --symlink-install --base-paths . test/ros_interfaces --event-handlers desktop_notification-
 	@echo "To run the nodes: source .venv/bin/activate && source install/local_setup.bash"
 
+# Datumaro reads the CVAT export. It is kept apart, as it would hold OpenCV and NumPy back from what users get.
 $(VENV)/.test: $(VENV)/.installed
 	$(PIP) --editable '.[cluster,test]'
+	$(PIP) --no-compile --no-warn-conflicts --upgrade --target $(VENV)/datumaro datumaro
 	touch $@
 
 system-packages:

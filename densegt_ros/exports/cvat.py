@@ -35,7 +35,13 @@ class Cvat(LabelFormat):
         SubElement(root, "version").text = "1.1"
         project = SubElement(SubElement(root, "meta"), "project")
         SubElement(project, "subsets").text = "\n".join(by_split)
-        labels = SubElement(project, "labels")
+        tasks, labels = SubElement(project, "tasks"), SubElement(project, "labels")
+        for number, (split, images) in enumerate(by_split.items()):
+            task = SubElement(tasks, "task")
+            for tag, value in (("id", number), ("name", split), ("size", len(images)), ("subset", split)):
+                SubElement(task, tag).text = str(value)
+            for image in images.values():
+                image.set("task_id", str(number))
         for each in self.classes.classes:
             label = SubElement(labels, "label")
             for tag, text in (("name", each.name), ("color", each.colour), ("type", "mask"), ("attributes", "")):

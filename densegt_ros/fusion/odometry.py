@@ -54,7 +54,8 @@ class Odometry:
             )
         except RuntimeError:  # Its equations are singular where there is nothing to hold on to.
             return None
-        return np.asarray(result.transformation.numpy())
+        # A copy: Open3D fails the whole process if one of its tensors is alive at exit.
+        return np.array(result.transformation.numpy())
 
     def _image(self, view: View) -> Any:
         geometry, tensor = self._open3d.t.geometry, self._open3d.core.Tensor

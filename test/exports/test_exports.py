@@ -1,12 +1,13 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pytest
 import supervision
-from helpers import copy_of, copy_of_run, densegt, real
+from helpers import ROOT, copy_of, copy_of_run, densegt, real
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from pycocotools.coco import COCO
@@ -75,12 +76,13 @@ def test_torchvision_reads_voc(run, expected, tmp_path):
     assert image.size == (320, 240)
 
 
-def test_cvat_masks_follow_its_specification(run, expected, tmp_path):
-    exported(tmp_path, run.path, kind="cvat")
-    root = ElementTree.parse(tmp_path / "annotations.xml").getroot()
-    mask = next(each for each in root.find("image") if each.get("label") == NAME)
-    assert [mask.get(key) for key in ("left", "top", "width", "height", "rle")] == ["60", "60", "81", "61", "0, 4941"]
-    assert NAME in [each.text for each in root.iter("name")]
+def test_datumaro_reads_cvat(run, expected, tmp_path):
+    exported(tmp_path / "set", run.path, kind="cvat")
+    script = ROOT / "test/exports/datumaro_side.py"
+    subprocess.run([sys.executable, script], cwd=tmp_path, env={"PYTHONPATH": f"{sys.prefix}/datumaro"}, check=True)
+    read = np.load(tmp_path / "read.npz")
+    assert (read["labels"] == expected).all() and read["names"][13] == NAME
+    assert read["subsets"].tolist() == ["train"] * 12
 
 
 @pytest.mark.parametrize("kind", ["coco", "yolo", "voc", "cvat"])

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -109,6 +111,13 @@ def test_missing_or_wrong_poses_are_estimated(fused, video_folder, video, tmp_pa
     run = label_recording(open_recording(folder), tmp_path / "run", fused)
     assert run.record["map"]["poses"] == "estimated" and run.record["map"]["frames"] == 12
     assert accuracy_and_flicker(run, video_folder)[0] > 0.8
+
+
+def test_the_command_exits_cleanly_after_estimating_poses(video_folder, tmp_path):
+    (copy_of(video_folder, tmp_path / "in") / "poses.txt").unlink()
+    (tmp_path / "c.yaml").write_text("map_weight: 3")
+    command = [sys.executable, "-m", "densegt_ros", "label", "in", "-o", "run", "--config", "c.yaml"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0 and (tmp_path / "run/cloud.ply").exists()
 
 
 def test_a_resumed_run_is_the_same_and_a_finished_one_is_left_alone(run, fused, room_folder, tmp_path, monkeypatch):

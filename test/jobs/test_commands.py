@@ -91,7 +91,7 @@ def test_a_run_of_the_first_release_opens_is_finished_and_is_exported(run, video
     settings = {k: v for k, v in old.record["settings"].items() if k not in ("still_views", "map_weight", "voxel_m")}
     old.update(settings=settings, models=old.record["models"] | {"digest": "0" * 16}, complete=False)
     (old.path / "classes.yaml").write_text((old.path / "classes.yaml").read_text().replace("version: 2", "version: 1"))
-    (old.path / "labels/000011.png").unlink()
+    (old.path / "labels/000009.png").unlink()
     (tmp_path / "c.yaml").write_text("map_weight: 1")
     assert "(map_weight)" in densegt("label", video_folder, "-o", old.path, "--config", tmp_path / "c.yaml")[1]
     assert densegt("label", video_folder, "-o", old.path)[0] == 0 and contents(old.path) == contents(run.path)
