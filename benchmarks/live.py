@@ -60,9 +60,10 @@ with (
             memory.setdefault(name, []).append(psutil.Process(process.pid).memory_info().rss / 1e6)
 
     def restart_player():
+        environment = psutil.Process(processes["player"].pid).environ()
         processes["player"].kill()
         processes["player"].wait()
-        processes["player"] = subprocess.Popen(processes["player"].args, stderr=subprocess.DEVNULL)
+        processes["player"] = subprocess.Popen(processes["player"].args, env=environment, stderr=subprocess.DEVNULL)
 
     node.create_timer(1, sample_memory)
     if restart_s:
