@@ -49,8 +49,8 @@ def optimise(
         optimiser.step()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             state = {"recipe": recipe, "step": step + 1, "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as partial:
-                torch.save({**state, "network": {**dict(network.named_buffers()), **trained}}, partial)
+            with replacing(checkpoint) as partial, partial.open("wb") as file:
+                torch.save({**state, "network": {**dict(network.named_buffers()), **trained}}, file)
             console.print(f"Step {step + 1} of {steps}: loss {loss.item():.3f}, checkpoint saved")
             saved_at = time.monotonic()
     network.eval()

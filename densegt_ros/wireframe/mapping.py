@@ -63,8 +63,8 @@ class _Surface:
         spread: np.ndarray = self.moments[:3, :3] / self.moments[3, 3] - np.outer(self.centre, self.centre)
         return spread
 
-    def is_mostly(self, *roles: Role) -> bool:
-        return bool(self.votes[list(roles)].sum() > 0.5 * self.votes.sum())
+    def is_mostly(self, *roles: Role, share: float = 0.5) -> bool:
+        return bool(self.votes[list(roles)].sum() > share * self.votes.sum())
 
 
 class Mapper:
@@ -136,7 +136,13 @@ class Mapper:
 
     def survey(self) -> Survey | None:
         """In the poses' present world; None until a wall has been seen."""
-        upright = [each for each in self._surfaces if each.is_mostly(Role.WALL, Role.HANGING, Role.DOOR, Role.WINDOW)]
+        survey = self._survey(wall_share=0.5)
+        # Whiteboards and flat furniture may cover most of the only wall in view.
+        return survey if survey and survey.walls else self._survey(wall_share=0.2)
+
+    def _survey(self, wall_share: float) -> Survey | None:
+        on_walls = Role.WALL, Role.HANGING, Role.DOOR, Role.WINDOW
+        upright = [each for each in self._surfaces if each.is_mostly(*on_walls, share=wall_share)]
         floors, ceilings = (
             [each for each in self._surfaces if each.is_mostly(role)] for role in (Role.FLOOR, Role.CEILING)
         )
