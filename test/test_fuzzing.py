@@ -28,6 +28,7 @@ from densegt_ros.wireframe.clicks import Clicks
 
 many = settings(max_examples=200)
 TOKENS = [*"01²٣\0\t\n #,:[]{}\"'-~é", "nan", "inf", "1e308", "1e999", "*a", "&a", "null", "[]", "9" * 5000]
+TOKENS += ["-1", "true", "{}"]
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6), st.sampled_from(TOKENS)), min_size=1, max_size=3)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from([*TOKENS, "bed", "000000"]),

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -74,6 +75,14 @@ def test_torchvision_reads_voc(run, expected, tmp_path):
     doubtful = (run.confidence("000000") < 128) & (expected != 14)
     assert doubtful.any() and (np.asarray(target) == np.where(doubtful, 255, expected)).all()
     assert image.size == (320, 240)
+
+
+def test_cvat_masks_follow_its_specification(run, tmp_path):
+    exported(tmp_path, run.path, kind="cvat")
+    root = ElementTree.parse(tmp_path / "annotations.xml").getroot()
+    mask = next(each for each in root.find("image") if each.get("label") == NAME)
+    assert [mask.get(key) for key in ("left", "top", "width", "height", "rle")] == ["60", "60", "81", "61", "0, 4941"]
+    assert NAME in [each.text for each in root.iter("name")]
 
 
 def test_datumaro_reads_cvat(run, expected, tmp_path):
