@@ -30,7 +30,10 @@ class Settings(BaseModel):
     model: str = Field("small", description="small, base, depth, none, or a file from `densegt train`.")
     backbone: str | None = Field(None, description="A folder with the model's published backbone, in place of the hub.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where the network runs; auto prefers CUDA.")
-    int8: bool = Field(True, description="Run the network in 8 bits on a CPU.")
+    runtime: Literal["auto", "onnxruntime", "openvino"] = Field(
+        "auto", description="What runs the network on a CPU; auto takes the fastest."
+    )
+    int8: bool = Field(True, description="Let the network run in 8 bits on a CPU, where that is faster.")
     threads: int = Field(0, ge=0, le=1024, description="The most CPU threads for the network; 0 takes every core.")
     detector: Literal["none", "detr", "maskrcnn"] = Field("none", description="A COCO detector to add as evidence.")
     detector_weights: str | None = Field(

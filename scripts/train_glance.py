@@ -14,7 +14,7 @@ from torch.nn import functional
 from densegt_ros.geometry.view import median_depth_m
 from densegt_ros.models.published import WEIGHTS, Published
 from densegt_ros.rig.glance import BACKBONE, SIDE, width_at_one_metre
-from densegt_ros.rig.glance_network import GlanceNetwork
+from densegt_ros.models.pytorch.glance import GlanceNetwork
 
 STEPS = 3000
 BATCH = 512

@@ -9,7 +9,7 @@ import torch
 from rig_examples import box_scene, furnished_rooms, photographs, random
 from torch import nn
 
-from densegt_ros.models.onnx_export import as_onnx
+from densegt_ros.models.pytorch.onnx_export import as_onnx
 from densegt_ros.rig.roll_network import COLOUR_CHANNELS, SIDE, roll_input, turned_input
 from densegt_ros.training.rough_depth import roughen
 

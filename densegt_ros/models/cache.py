@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -30,6 +31,24 @@ def cache_folder() -> Path:
 def digest_of(*ingredients: object) -> str:
     """Each ingredient's `repr` must say all that there is to it."""
     return hashlib.sha256(repr(ingredients).encode()).hexdigest()[:16]
+
+
+def cached(name: str, make: Callable[[Path], None]) -> Path:
+    """The cache's entry of this name. Where that cannot be written, it is made for this process alone."""
+    try:
+        ensure_cached(cache_folder() / name, make)
+    except ReadOnlyCacheError as error:
+        entry = Path(_stand_in_cache(str(error)).name, name)
+        ensure_cached(entry, make)
+        return entry
+    return cache_folder() / name
+
+
+@cache
+def _stand_in_cache(cause: str) -> tempfile.TemporaryDirectory[str]:
+    """It is deleted when the process ends."""
+    console.print(f"{cause}, so every start prepares the networks. Set DENSEGT_CACHE to a folder that can be.")
+    return tempfile.TemporaryDirectory()
 
 
 def ensure_cached(entry: Path, make: Callable[[Path], None]) -> None:

@@ -1,112 +1,118 @@
-"""Layers that remember the range of their inputs, so that a model converts to int8 with no data at hand."""
+"""Rounding a graph to 8 bits, within the ranges that its layers' inputs had in training."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 
+from densegt_ros.models.runtimes.network import ATTENTION, CONVOLUTION, LINEAR
+
+# The node that stands where values may be rounded. Its inputs are the values and their (2, channels) bounds.
+RANGE = "Range8"
 UINT8_MAX = 255
-INT8_MIN = -128
 INT8_MAX = 127
 # Seven bits: processors without VNNI overflow when they add products of full 8-bit weights.
 WEIGHT_MAX = 63
 
 
-class Range(nn.Module):
-    """Passes values through until `quantise` is called, and from then on rounds them to 256 levels."""
-
-    bounds: Tensor
-
-    def __init__(self, channels: int = 1, channel_dim: int = -1) -> None:
-        super().__init__()
-        self.register_buffer("bounds", torch.zeros(2, channels))
-        self.channel_dim = channel_dim
-        self.step: float | None = None
-        self.zero_point = 0
-
-    def forward(self, values: Tensor) -> Tensor:
-        if self.step is None:
-            return values
-        return torch.fake_quantize_per_tensor_affine(values, self.step, self.zero_point, 0, UINT8_MAX)
-
-    def quantise(self, divisor: Tensor | float = 1.0, symmetric: bool = True) -> None:
-        low, high = (self.bounds / divisor).unbind()
-        lowest = min(float(low.min()), 0.0)
-        highest = max(float(high.max()), 1e-6)
-        if symmetric and lowest < 0:
-            self.step = max(-lowest, highest) / INT8_MAX
-            self.zero_point = -INT8_MIN
+def rounded(model: onnx.ModelProto, kinds: Container[str]) -> onnx.ModelProto:
+    """A standard model, in which layers of these kinds work in 8 bits and the others in floats."""
+    rounding = _Rounding(model.graph)
+    for node in model.graph.node:
+        if node.op_type == RANGE:
+            rounding.add_range(node, kinds)
         else:
-            self.step = (highest - lowest) / UINT8_MAX
-            self.zero_point = round(-lowest / self.step)
+            rounding.nodes.append(node)
+    graph = helper.make_graph(
+        rounding.nodes, model.graph.name, model.graph.input, model.graph.output, rounding.used_weights()
+    )
+    standard = [each for each in model.opset_import if not each.domain]
+    return helper.make_model(graph, opset_imports=standard, ir_version=model.ir_version)
 
 
-class Int8Layer(nn.Module):
-    """A linear or convolution layer with its input's range."""
+class _Rounding:
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self._weights = {each.name: each for each in graph.initializer}
+        self._readers = {name: node for node in graph.node for name in node.input}
 
-    def __init__(self, layer: nn.Linear | nn.Conv2d) -> None:
-        super().__init__()
-        self.layer = layer
-        channel_dim = -1 if isinstance(layer, nn.Linear) else 1
-        self.input = Range(layer.weight.shape[1], channel_dim)
-        self.gain: Tensor | None = None
+    def add_range(self, node: onnx.NodeProto, kinds: Container[str]) -> None:
+        values, bounds = node.input
+        [output] = node.output
+        layer = self._readers[output]
+        kind = self._kind_of(layer)
+        if kind not in kinds:
+            self._add("Identity", [values], output)
+        elif kind == LINEAR:
+            self._add_linear(values, self._array(bounds), output, layer.input[1])
+        else:
+            self._add_rounded_values(values, *_symmetric_grid(self._array(bounds)), output)
+            if kind == CONVOLUTION:
+                self._add_rounded_weight(layer.input[1], self._array(layer.input[1]), output_axis=0)
 
-    def forward(self, values: Tensor) -> Tensor:
-        if self.gain is not None:
-            values = values * self.gain
-        output: Tensor = self.layer(self.input(values))
+    def used_weights(self) -> list[onnx.TensorProto]:
+        used = {name for node in self.nodes for name in node.input}
+        return [each for name, each in self._weights.items() if name in used]
+
+    def _kind_of(self, layer: onnx.NodeProto) -> str:
+        if layer.op_type == "Conv":
+            return CONVOLUTION
+        has_weight = layer.op_type == "MatMul" and layer.input[1] in self._weights
+        return LINEAR if has_weight else ATTENTION
+
+    def _add_linear(self, values: str, bounds: np.ndarray, output: str, weight_name: str) -> None:
+        """SmoothQuant: a transformer's few huge channels hand half their size to the weights."""
+        weight = self._array(weight_name)
+        input_sizes = np.abs(bounds).max(0)
+        weight_sizes = np.abs(weight).max(1).clip(1e-4)
+        divisor = np.sqrt(input_sizes / weight_sizes).clip(1e-2)
+        gain = self._constant(f"{output}/gain", 1 / divisor)
+        smoothed = self._add("Mul", [values, gain], f"{output}/smoothed")
+        self._add_rounded_values(smoothed, *_tight_grid(bounds / divisor), output)
+        self._add_rounded_weight(weight_name, weight * divisor[:, None], output_axis=1)
+
+    def _add_rounded_values(self, values: str, step: float, zero_point: int, output: str) -> None:
+        grid = [
+            self._constant(f"{output}/step", np.array(step, np.float32)),
+            self._constant(f"{output}/zero", np.array(zero_point, np.uint8)),
+        ]
+        levels = self._add("QuantizeLinear", [values, *grid], f"{output}/levels")
+        self._add("DequantizeLinear", [levels, *grid], output)
+
+    def _add_rounded_weight(self, name: str, weight: np.ndarray, output_axis: int) -> None:
+        other_axes = tuple(axis for axis in range(weight.ndim) if axis != output_axis)
+        steps = np.abs(weight).max(other_axes, keepdims=True).clip(1e-8) / WEIGHT_MAX
+        inputs = [
+            self._constant(f"{name}/levels", np.round(weight / steps).astype(np.int8)),
+            self._constant(f"{name}/steps", steps.ravel()),
+            self._constant(f"{name}/zeros", np.zeros(steps.size, np.int8)),
+        ]
+        del self._weights[name]
+        self._add("DequantizeLinear", inputs, name, axis=output_axis)
+
+    def _add(self, operation: str, inputs: list[str], output: str, **attributes: int) -> str:
+        self.nodes.append(helper.make_node(operation, inputs, [output], output, **attributes))
         return output
 
-    def quantise(self) -> None:
-        weight = self.layer.weight.detach()
-        if isinstance(self.layer, nn.Linear):
-            # SmoothQuant: a transformer's few huge channels hand half their size to the weights.
-            input_sizes = self.input.bounds.abs().amax(0)
-            weight_sizes = weight.abs().amax(0).clamp(min=1e-4)
-            divisor = (input_sizes / weight_sizes).sqrt().clamp(min=1e-2)
-            self.gain = 1 / divisor
-            weight = weight * divisor
-            self.input.quantise(divisor, symmetric=False)
-        else:
-            self.input.quantise()
-        self.layer.weight = nn.Parameter(weight, requires_grad=False)
-        nn.utils.parametrize.register_parametrization(self.layer, "weight", _RoundedWeight(weight))
+    def _constant(self, name: str, value: np.ndarray) -> str:
+        self._weights[name] = numpy_helper.from_array(value, name)
+        return name
+
+    def _array(self, name: str) -> np.ndarray:
+        return numpy_helper.to_array(self._weights[name])
 
 
-class _RoundedWeight(nn.Module):
-    def __init__(self, weight: Tensor) -> None:
-        super().__init__()
-        largest = weight.abs().flatten(1).amax(1).clamp(min=1e-8)
-        self.steps = largest / WEIGHT_MAX
-        self.zero_points = torch.zeros(len(weight), dtype=torch.int32)
-
-    def forward(self, weight: Tensor) -> Tensor:
-        return torch.fake_quantize_per_channel_affine(weight, self.steps, self.zero_points, 0, INT8_MIN, INT8_MAX)
+def _tight_grid(bounds: np.ndarray) -> tuple[float, int]:
+    """The step and zero point of 256 levels that span the bounds, and zero."""
+    lowest = min(float(bounds[0].min()), 0.0)
+    highest = max(float(bounds[1].max()), 1e-6)
+    step = (highest - lowest) / UINT8_MAX
+    return step, round(-lowest / step)
 
 
-def quantise(model: nn.Module) -> None:
-    """Insert the rounding that OpenVINO turns into int8 arithmetic."""
-    for module in list(model.modules()):
-        # A layer comes before its own range, and has quantised that already.
-        if isinstance(module, Int8Layer) or (isinstance(module, Range) and module.step is None):
-            module.quantise()
-
-
-@contextmanager
-def calibrating(model: nn.Module) -> Iterator[None]:
-    """Set every range to the mean of the extremes that it sees in each call made inside the block."""
-    seen: dict[Range, list[Tensor]] = {module: [] for module in model.modules() if isinstance(module, Range)}
-
-    def watch(module: Range) -> Callable[..., None]:
-        def record(_: nn.Module, inputs: tuple[Tensor]) -> None:
-            values = inputs[0].movedim(module.channel_dim, -1).reshape(-1, module.bounds.shape[1]).float()
-            seen[module].append(torch.stack([values.amin(0), values.amax(0)]))
-
-        return record
-
-    hooks = [module.register_forward_pre_hook(watch(module)) for module in seen]
-    yield
-    for hook, (module, extremes) in zip(hooks, seen.items(), strict=True):
-        hook.remove()
-        module.bounds = torch.stack(extremes).mean(0)
+def _symmetric_grid(bounds: np.ndarray) -> tuple[float, int]:
+    """Signed values get zero in the middle, which spares the product a correction."""
+    if bounds.min() >= 0:
+        return _tight_grid(bounds)
+    return float(np.abs(bounds).max()) / INT8_MAX, INT8_MAX + 1

@@ -8,7 +8,7 @@ from densegt_ros.pipeline.evidence.bounds import BoundsScores
 from densegt_ros.pipeline.evidence.sources import Sources
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.measuring import Measured
-from densegt_ros.pipeline.observer import Observation, Observer
+from densegt_ros.pipeline.observer import Observation, Observer, Skimmed
 from densegt_ros.settings import Settings
 from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.timing import Stopwatch
@@ -46,22 +46,17 @@ class Labeler:
         return self.decide(self.observe(frame))
 
     def label_all(self, frames: Iterable[Frame]) -> Iterator[Labelled]:
-        """The same as `label` on each frame, but faster: the next frames are read and measured meanwhile."""
-        return map(self.decide, self.observe_all(frames, to_decide=True))
+        """Faster than `label` on each frame, and better: frames are read ahead, and also learn from the next keyframe."""
+        return map(self.decide, self.observe_all(frames))
 
     def observe(self, frame: Frame) -> Observation:
         return self._observer.observe(self._measure(frame))
 
-    def observe_all(self, frames: Iterable[Frame], to_decide: bool = False) -> Iterator[Observation]:
-        """With `to_decide`, what only `decide` needs is worked out ahead too."""
+    def observe_all(self, frames: Iterable[Frame]) -> Iterator[Observation]:
+        return self._observer.observe_all(prefetch(map(self._measure, frames)))
 
-        def measure(frame: Frame) -> Measured:
-            measured = self._measure(frame)
-            if to_decide:
-                measured.superpixels()
-            return measured
-
-        return map(self._observer.observe, prefetch(map(measure, frames)))
+    def skim(self, frames: Iterable[Frame]) -> Iterator[Skimmed]:
+        return self._observer.skim(prefetch(map(self._measure, frames)))
 
     def decide(self, observation: Observation) -> Labelled:
         """Observations must come in order, with none left out."""

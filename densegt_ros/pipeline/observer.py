@@ -1,5 +1,7 @@
 """From frames to evidence: motion, the room's bounds, and class scores from the keyframes."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,13 +13,20 @@ from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.sources import Evidence, Sources
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.measuring import Measured
+from densegt_ros.pipeline.temporal.carrying import Visit
 from densegt_ros.pipeline.temporal.keyframes import Keyframes
+from densegt_ros.pipeline.temporal.lookahead import Lookahead, Span
 from densegt_ros.pipeline.temporal.motion import Landmark, Match
 from densegt_ros.pipeline.temporal.tracker import Tracker
 from densegt_ros.rig.up_tracker import UpTracker
 from densegt_ros.settings import Settings
+from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.timing import Stopwatch
 
+# How many times `keyframe_change` lies between a recording's keyframes. A 3D map wants more views of each surface.
+REACH = 3.0
+REACH_WITH_MAP = 1.5
+MIRROR = 1
 _PLAIN_LOOK = range(1)
 _MIRRORED_LOOK = range(3, 4)
 
@@ -28,7 +37,6 @@ class Observation:
 
     step: how it maps onto the frame before; None after a cut.
     scores: (h, w, channels) on the fine grid.
-    native: for a keyframe, the network's probabilities over its own classes, at a size of their own.
     """
 
     measured: Measured
@@ -37,7 +45,6 @@ class Observation:
     scores: np.ndarray
     keyframe: bool
     instances: Instances | None
-    native: np.ndarray | None
 
     @property
     def frame(self) -> Frame:
@@ -48,6 +55,24 @@ class Observation:
         return self.measured.view
 
 
+@dataclass(frozen=True, eq=False)
+class Skimmed:
+    """native: for a keyframe, the network's probabilities over its own classes, at a size of their own."""
+
+    view: View
+    step: Match | None
+    native: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Visit(Visit):
+    measured: Measured
+    bounds: Bounds
+
+    def with_evidence(self, evidence: Evidence, keyframe: bool) -> Observation:
+        return Observation(self.measured, self.step, self.bounds, evidence.scores, keyframe, evidence.instances)
+
+
 class Observer:
     """Of one sequence of frames. The network is not asked about those that `store` has."""
 
@@ -56,10 +81,11 @@ class Observer:
     ) -> None:
         self.tracker = Tracker(settings.use_poses)
         self._sources = sources
+        self._settings = settings
         self._stopwatch = stopwatch
         self._store = store
         self._still_views = 1 if live else settings.still_views
-        self._keyframes = Keyframes(sources.unknown, settings.keyframe_change, live)
+        self._keyframes = Keyframes(sources.unknown, settings.keyframe_change, live, sources.worker)
         self._up = UpTracker()
         self._agreement = sources.new_agreement()
         self._was_mirrored = False
@@ -70,34 +96,61 @@ class Observer:
         return of_up + self.tracker.problems
 
     def observe(self, measured: Measured) -> Observation:
-        view = measured.view
+        """From this frame and those before it."""
+        visit = self._visit(measured)
+        with self._stopwatch("keyframes"):
+            evidence, keyframe = self._keyframes.evidence(visit)
+        if keyframe:
+            self._note_floor(visit, evidence)
+        return visit.with_evidence(evidence, keyframe)
+
+    def observe_all(self, frames: Iterable[Measured]) -> Iterator[Observation]:
+        """From the frames on both sides of each."""
+        lookahead = self._lookahead()
+        for span in prefetch(self._spans(lookahead, frames), depth=1):
+            for visit, evidence in zip(span.visits, lookahead.evidence_in(span), strict=True):
+                yield visit.with_evidence(evidence, keyframe=evidence is span.evidence)
+
+    def skim(self, frames: Iterable[Measured]) -> Iterator[Skimmed]:
+        """The keyframes of `observe_all`, with nothing carried to the frames between."""
+        for span in prefetch(self._spans(self._lookahead(), frames), depth=1):
+            for visit in span.visits:
+                native = span.evidence.native if span.evidence and visit is span.visits[-1] else None
+                yield Skimmed(visit.here.view, visit.step, native)
+
+    def _lookahead(self) -> Lookahead:
+        self._keyframes.forget()
+        reach = REACH_WITH_MAP if self._settings.map_weight else REACH
+        return Lookahead(self._sources.unknown, self._settings.keyframe_change, reach, self._stopwatch)
+
+    def _spans(self, lookahead: Lookahead, frames: Iterable[Measured]) -> Iterator[Span]:
+        for span in lookahead.spans(map(self._visit, frames)):
+            last = span.visits[-1]
+            # What came before a cut says nothing of the floor after it.
+            if span.evidence and last.here is self.tracker.previous:
+                self._note_floor(last, span.evidence)
+            yield span
+
+    def _visit(self, measured: Measured) -> _Visit:
         with self._stopwatch("motion"):
-            here = Landmark(view)
+            here = Landmark(measured.view)
             step = self.tracker.step(here)
         with self._stopwatch("layout"):
-            up = self._up.guess(view.frame, after_cut=step is None)
-            bounds = find_bounds(view, measured.planes, up)
-        with self._stopwatch("keyframes"):
-            evidence, keyframe = self._evidence(measured, bounds, here, step)
-        return Observation(measured, step, bounds, evidence.scores, keyframe, evidence.instances, evidence.native)
+            up = self._up.guess(measured.view.frame, after_cut=step is None)
+            bounds = find_bounds(measured.view, measured.planes, up)
+        return _Visit(here, step, measured.fine, partial(self._ask, measured, bounds, step is None), measured, bounds)
 
-    def _evidence(
-        self, measured: Measured, bounds: Bounds, here: Landmark, step: Match | None
-    ) -> tuple[Evidence, bool]:
-        looks = self._looks(after_cut=step is None)
-        ask = partial(self._sources, measured, bounds, looks, self._agreement)
-        if self._store:
-            ask = partial(self._store.observed, measured.frame.stem, ask)
-        evidence, keyframe = self._keyframes.evidence(here, step, measured.fine, ask)
-        if keyframe:
-            self._was_mirrored = looks == _MIRRORED_LOOK
-            self._up.observe(measured.frame, measured.planes, self._sources.channels.floor_share(evidence.scores))
-        return evidence, keyframe
+    def _ask(self, measured: Measured, bounds: Bounds, after_cut: bool, focus: np.ndarray | None) -> Evidence:
+        looks = self._looks(after_cut)
+        self._was_mirrored = looks == _MIRRORED_LOOK
+        ask = partial(self._sources, measured, bounds, looks, self._agreement, focus)
+        return self._store.observed(measured.frame.stem, ask) if self._store else ask()
+
+    def _note_floor(self, visit: _Visit, evidence: Evidence) -> None:
+        self._up.observe(visit.measured.frame, visit.measured.planes, self._sources.channels.floor_share(evidence.scores))
 
     def _looks(self, after_cut: bool) -> range:
         if after_cut:
             return range(self._still_views)
         # In video the keyframes are each other's further views, so it is enough to mirror every second one.
-        if self._still_views > 1 and not self._was_mirrored:
-            return _MIRRORED_LOOK
-        return _PLAIN_LOOK
+        return _PLAIN_LOOK if self._was_mirrored or not MIRROR else _MIRRORED_LOOK

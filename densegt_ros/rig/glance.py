@@ -4,18 +4,24 @@ import threading
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from densegt_ros.core.camera import Camera
 from densegt_ros.core.frame import Frame
-from densegt_ros.geometry.view import shrink
+from densegt_ros.geometry.view import CELLS_PER_PATCH, shrink
 from densegt_ros.models.model_file import BUNDLED
 from densegt_ros.models.published import WEIGHTS, Published
-from densegt_ros.models.runtime import Network, load_network
+from densegt_ros.models.inputs import PATCH_PX, SHAPE_CHANNELS
+from densegt_ros.models.runtimes.loading import Network, load_network
+from densegt_ros.models.runtimes.network import Blueprint
+from densegt_ros.models.tokens import Tokens, cut_tokens
 from densegt_ros.settings import Settings
 from densegt_ros.util.errors import DensegtError
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 BACKBONE = "facebook/dinov2-small"
 HEAD = BUNDLED / "glance.safetensors"
@@ -43,7 +49,7 @@ def glance(frame: Frame) -> Glance | None:
         network = _network()
         if network is None:
             return None
-        [outputs] = network(shrink(frame.rgb, (SIDE, SIDE))[None])[0]
+        [outputs] = network(*_tokens(frame.rgb))[0]
     logits = outputs[:4]
     width_m, spread = np.exp(outputs[4:]).tolist()
     turn_scores = logits - np.logaddexp.reduce(logits)
@@ -61,22 +67,25 @@ def width_at_one_metre(camera: Camera) -> float:
     return float(np.sqrt(camera.width / camera.fx * camera.height / camera.fy))
 
 
+def _tokens(rgb: np.ndarray) -> Tokens:
+    cells = SIDE // PATCH_PX * CELLS_PER_PATCH
+    no_depth = np.zeros((cells, cells, SHAPE_CHANNELS), np.float32)
+    return cut_tokens(shrink(rgb, (SIDE, SIDE)), no_depth)
+
+
 @cache
 def _network() -> Network | None:
     backbone = Published(BACKBONE)
+    example = _tokens(np.zeros((SIDE, SIDE, 3), np.uint8))
 
-    def build() -> Any:
-        from safetensors.torch import load_file
+    def build() -> "ModelProto":
+        from densegt_ros.models.graphs import glance_graph
 
-        from densegt_ros.rig.glance_network import GlanceNetwork
-
-        network = GlanceNetwork(backbone.folder() / WEIGHTS)
-        network.head.load_state_dict(load_file(HEAD))
-        return network
+        return glance_graph(backbone.folder() / WEIGHTS, HEAD, example)
 
     key = f"glance-{sha256(HEAD.read_bytes()).hexdigest()[:16]}-{backbone.digest()}"
-    example = np.zeros((1, SIDE, SIDE, 3), np.uint8)
     try:
-        return load_network(build, (example,), key, Settings(device="cpu"))
+        # It runs a few times at most, which would not repay timing the other ways.
+        return load_network(Blueprint(key, build, example), Settings(device="cpu", runtime="onnxruntime"))
     except DensegtError:
         return None

@@ -1,6 +1,5 @@
 """Labels with hindsight: a first pass builds the scene, and a second decides each frame with that as its memory."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,6 @@ from densegt_ros.pipeline.evidence.networks import stretched
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.pipeline.observer import Observation
-from densegt_ros.pipeline.temporal.backwards import with_later_scores
 from densegt_ros.scene.builder import SceneBuilder, VoxelPlan
 from densegt_ros.scene.identities import Identities
 from densegt_ros.scene.keyframe import Keyframe
@@ -38,7 +36,6 @@ class TwoPasses:
         self._labeler = labeler
         self._recording = recording
         self._store = EvidenceStore(scratch)
-        self._keyframes: set[str] = set()
 
     def build_scene(self) -> Scene:
         """The first pass: the network on every keyframe, and a place for every frame."""
@@ -54,10 +51,9 @@ class TwoPasses:
         labeler.forget_frames(self._store)
         memory = _Memory(scene, labeler)
         identities = Identities(labeler.classes, (each for block in scene.blocks.values() for each in block.objects))
-        for observation, later in self._with_later_scores():
+        for observation in labeler.observe_all(self._recording):
             with labeler.stopwatch("scene"):
-                scores = observation.scores if later is None else _normalised(observation.scores + later)
-                scores, object_ids = memory.revised(observation, scores)
+                scores, object_ids = memory.revised(observation)
             result = labeler.decide(replace(observation, scores=scores))
             with labeler.stopwatch("instances"):
                 instances = identities.instances(result, observation.view, observation.step, object_ids)
@@ -67,32 +63,12 @@ class TwoPasses:
         labeler = self._labeler
         labeler.forget_frames(self._store)
         builder = SceneBuilder(follower, VoxelPlan(labeler.settings.voxel_m, labeler.channels))
-        for observation in track(labeler.observe_all(self._recording), "First pass", len(self._recording)):
+        for frame in track(labeler.skim(self._recording), "First pass", len(self._recording)):
             with labeler.stopwatch("scene"):
-                builder.follow(observation.frame, observation.step)
-                if observation.keyframe:
-                    assert observation.native is not None
-                    self._keyframes.add(observation.frame.stem)
-                    builder.add(
-                        Keyframe.of_probabilities(observation.view, labeler.channels.native, observation.native)
-                    )
+                builder.follow(frame.view.frame, frame.step)
+                if frame.native is not None:
+                    builder.add(Keyframe.of_probabilities(frame.view, labeler.channels.native, frame.native))
         return builder.scene()
-
-    def _with_later_scores(self) -> Iterator[tuple[Observation, np.ndarray | None]]:
-        # Frames are read ahead of their observations, so their scores wait here.
-        waiting: deque[np.ndarray | None] = deque()
-
-        def scores_of(stem: str) -> np.ndarray:
-            return self._store[stem].scores
-
-        def frames() -> Iterator[Frame]:
-            use_poses = self._labeler.settings.use_poses
-            for frame, later in with_later_scores(self._recording, self._keyframes, scores_of, use_poses):
-                waiting.append(later)
-                yield frame
-
-        for observation in self._labeler.observe_all(frames(), to_decide=True):
-            yield observation, waiting.popleft()
 
 
 class _Memory:
@@ -104,9 +80,10 @@ class _Memory:
         self._rooms = {world: close_room(survey) for world, survey in scene.surveys.items()}
         self._recalls: dict[Stretch, Recall] = {}
 
-    def revised(self, observation: Observation, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def revised(self, observation: Observation) -> tuple[np.ndarray, np.ndarray | None]:
         """The scores, and the scene's object in each cell if the frame is in it."""
         view = observation.view
+        scores = observation.scores
         place = self._scene.trajectory.places.get(view.frame.stem)
         if place is None or not (block := self._scene.blocks.get(place.stretch)) or not len(block.voxels):
             return scores, None

@@ -15,7 +15,7 @@ from densegt_ros.geometry.gravity import CAMERA_UP
 from densegt_ros.geometry.holes import fill_holes
 from densegt_ros.geometry.view import View
 from densegt_ros.models.model_file import ModelFile
-from densegt_ros.models.unet import STRIDE, UNet
+from densegt_ros.models.pytorch.unet import STRIDE, UNet
 from densegt_ros.training.augment import SPLICED_SHARE, RandomCrop, splice, uniform
 from densegt_ros.training.checkpoint import Checkpoint, checkpoint_for, content_digest
 from densegt_ros.training.examples import labelled_frames, places_in

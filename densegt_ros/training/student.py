@@ -13,8 +13,8 @@ from densegt_ros.core.classes import MAX_ID, ClassSet, load_classes
 from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.models.inputs import student_input
 from densegt_ros.models.model_file import BACKGROUND
-from densegt_ros.models.student import save_student
-from densegt_ros.models.unet import STRIDE, UNet
+from densegt_ros.models.pytorch.student import save_student
+from densegt_ros.models.pytorch.unet import STRIDE, UNet
 from densegt_ros.runs.exports.background import has_background
 from densegt_ros.runs.exports.index import Export
 from densegt_ros.runs.scoring.confusion import Confusion

@@ -19,8 +19,8 @@ from densegt_ros.io.messages.codec import COMPRESSED_IMAGE, IMAGE, header, make,
 from densegt_ros.io.messages.images import image_message
 from densegt_ros.io.pictures import png
 from densegt_ros.models.model_file import ModelFile
-from densegt_ros.models.student import save_student
-from densegt_ros.models.unet import UNet
+from densegt_ros.models.pytorch.student import save_student
+from densegt_ros.models.pytorch.unet import UNet
 from densegt_ros.nodes.diagnostics import DIAGNOSTICS
 from densegt_ros.scene.room.room import Room
 from densegt_ros.training.own_classes import Example, fit_own_classes

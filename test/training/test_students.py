@@ -15,7 +15,7 @@ from densegt_ros.io.recordings.formats import read_recording
 from densegt_ros.io.recordings.options import ReadOptions
 from densegt_ros.models.inputs import student_input
 from densegt_ros.models.model_file import ModelFile
-from densegt_ros.models.student import save_student
+from densegt_ros.models.pytorch.student import save_student
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.pipeline.evidence.objects import ObjectScores
 from densegt_ros.runs.exports.background import background_lookup

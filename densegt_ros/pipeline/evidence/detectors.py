@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from densegt_ros.geometry.view import shrink
 from densegt_ros.models.published import CONFIG, WEIGHTS, Published
-from densegt_ros.models.runtime import TorchNetwork, load_network, uses_cuda
+from densegt_ros.models.runtimes.loading import load_network
+from densegt_ros.models.runtimes.network import Blueprint
 from densegt_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 DETR = "facebook/detr-resnet-50"
 DETR_WH = (800, 600)
@@ -44,23 +48,23 @@ def published_detr(stand_in: str | None = None) -> Published:
 class Detr:
     def __init__(self, settings: Settings) -> None:
         published = published_detr(settings.detector_weights)
+        example = np.zeros((*DETR_WH[::-1], 3), np.uint8)
 
-        def build() -> Any:
-            from densegt_ros.models.detection import DetrBoxes
+        def build() -> "ModelProto":
+            from densegt_ros.models.pytorch.detection import detr_graph
 
-            return DetrBoxes(published)
+            return detr_graph(published, example)
 
-        example = (np.zeros((*DETR_WH[::-1], 3), np.uint8),)
         digest = published.digest()
-        self._network = load_network(build, example, f"detr-{digest}", settings)
+        self.network = load_network(Blueprint(f"detr-{digest}", build, (example,)), settings)
         self.versions = {
             "detector": f"DETR ({Path(published.source).name})",
             "detector_digest": digest,
-            "detector_runtime": self._network.description,
+            "detector_runtime": self.network.description,
         }
 
     def __call__(self, rgb: np.ndarray) -> list[Detection]:
-        probabilities, boxes = self._network(shrink(rgb, DETR_WH))
+        probabilities, boxes = self.network(shrink(rgb, DETR_WH))
         centres = boxes[:, :2]
         half_sizes = boxes[:, 2:] / 2
         corners = np.hstack([centres - half_sizes, centres + half_sizes]).clip(0, 1)
@@ -71,19 +75,18 @@ class Detr:
 
 class MaskRcnn:
     def __init__(self, settings: Settings) -> None:
-        from densegt_ros.models.detection import MaskRcnnMasks
+        from densegt_ros.models.pytorch.detection import MaskRcnnNetwork
 
         # Its number of outputs varies from image to image, so it stays in PyTorch on a CPU too.
-        module = MaskRcnnMasks(settings.detector_weights, settings.detector_threshold)
-        self._network = TorchNetwork(module, "cuda" if uses_cuda(settings) else "cpu", settings.threads)
+        self.network = MaskRcnnNetwork(settings)
         weights = Path(settings.detector_weights or "COCO_V1").name
-        self.versions = {"detector": f"Mask R-CNN ({weights})", "detector_runtime": self._network.description}
+        self.versions = {"detector": f"Mask R-CNN ({weights})", "detector_runtime": self.network.description}
 
     def __call__(self, rgb: np.ndarray) -> list[Detection]:
         scale = min(MASK_RCNN_SIDE_PX / min(rgb.shape[:2]), 1)
         width = round(rgb.shape[1] * scale)
         height = round(rgb.shape[0] * scale)
-        found = zip(*self._network(shrink(rgb, (width, height))), strict=True)
+        found = zip(*self.network(shrink(rgb, (width, height))), strict=True)
         return [
             Detection(int(label), float(score), box / (width, height, width, height), mask > MASK_THRESHOLD)
             for label, score, box, mask in found

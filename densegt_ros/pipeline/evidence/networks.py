@@ -8,9 +8,12 @@ import numpy as np
 
 from densegt_ros.geometry.dha import DHA_WH, encode_dha
 from densegt_ros.geometry.view import CELLS_PER_PATCH, View
-from densegt_ros.models.inputs import SHAPE_CHANNELS, colour_input, shape_input, student_input
+from densegt_ros.models.blueprints import appearance_blueprint, depth_blueprint, student_blueprint
+from densegt_ros.models.inputs import colour_input, shape_input, student_input
 from densegt_ros.models.model_file import ModelFile
-from densegt_ros.models.runtime import Network, load_network, load_onnx
+from densegt_ros.models.runtimes.loading import load_network
+from densegt_ros.models.runtimes.network import Blueprint
+from densegt_ros.models.tokens import Tokens, cut_tokens, sides_around
 from densegt_ros.settings import Settings
 from densegt_ros.util.progress import console
 
@@ -23,17 +26,18 @@ class Segmentation(ABC):
 
     needs_colour: bool
 
-    def __init__(self, model: ModelFile, network: Network) -> None:
-        self._network = network
+    def __init__(self, model: ModelFile, blueprint: Blueprint, settings: Settings) -> None:
+        self.network = load_network(blueprint, settings)
         self.classes = model.classes
         self.outputs = model.outputs
-        self.versions = model.versions | {"runtime": network.description}
+        self.versions = model.versions | {"runtime": self.network.description}
 
     @abstractmethod
-    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
         """(rows, columns, classes) probabilities over the whole view, at any size.
 
         `looks` numbers the mirrored and enlarged versions of the view to average, for a network that gains from them.
+        `focus` is (h, w) the cells that matter, for a network that can save work on the others.
         """
 
 
@@ -55,16 +59,9 @@ class AppearanceNetwork(Segmentation):
     needs_colour = True
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
-        def build() -> Any:
-            from densegt_ros.models.segmenter import Probabilities, Segmenter
-
-            return Probabilities(Segmenter.load(model, settings.backbone))
-
-        example = np.zeros((336, 448, 3), np.uint8), np.zeros((120, 160, SHAPE_CHANNELS), np.float32)
         backbone = model.architecture.published(settings.backbone)
         digest = backbone.digest()
-        key = f"appearance-{model.digest}-{digest}"
-        super().__init__(model, load_network(build, example, key, settings, settings.int8))
+        super().__init__(model, appearance_blueprint(model, settings.backbone, digest), settings)
         if model.architecture.published().expected_digest() not in (digest, None):
             self.versions["other_backbone"] = digest
             console.print(
@@ -72,18 +69,18 @@ class AppearanceNetwork(Segmentation):
                 "on, so the labels may be poor."
             )
 
-    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
-        found = [stretched(self._look(view, look), view.camera.size_wh) for look in looks]
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
+        found = [stretched(self._look(view, look, focus), view.camera.size_wh) for look in looks]
         if len(found) == 1:
             return found[0]
         return np.asarray(np.mean(found, axis=0))
 
-    def _look(self, view: View, look: int) -> np.ndarray:
-        [found] = self._network(*_inputs(view, look))
+    def _look(self, view: View, look: int, focus: np.ndarray | None) -> np.ndarray:
+        [found] = self.network(*_tokens(view, look, focus))
         return np.ascontiguousarray(found[:, ::-1]) if look % 2 else found
 
 
-def _inputs(view: View, look: int) -> tuple[np.ndarray, np.ndarray]:
+def _tokens(view: View, look: int, focus: np.ndarray | None) -> Tokens:
     if _SCALES[look] != 1:
         width, height = (
             CELLS_PER_PATCH * round(side * _SCALES[look] / CELLS_PER_PATCH) for side in view.camera.size_wh
@@ -91,27 +88,22 @@ def _inputs(view: View, look: int) -> tuple[np.ndarray, np.ndarray]:
         view = View.of(view.frame, (width, height))
     colour = colour_input(view)
     shape = shape_input(view.depth_m, view.camera.rays)
+    sides = None if focus is None else sides_around(focus)
     if look % 2 == 0:
-        return colour, shape
+        return cut_tokens(colour, shape, sides)
     shape[..., 0] *= -1
-    return cv2.flip(colour, 1), cv2.flip(shape, 1)
+    return cut_tokens(cv2.flip(colour, 1), cv2.flip(shape, 1), None if sides is None else sides[:, ::-1])
 
 
 class DepthNetwork(Segmentation):
     needs_colour = False
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
-        def build() -> Any:
-            from densegt_ros.models.unet import ImageProbabilities, UNet
+        super().__init__(model, depth_blueprint(model), settings)
 
-            return ImageProbabilities(UNet(len(model.classes)).load(model))
-
-        example = (np.zeros((*DHA_WH, 3), np.float32),)
-        super().__init__(model, load_network(build, example, f"depth-{model.digest}", settings))
-
-    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
         encoded = encode_dha(View.of(view.frame, DHA_WH), up)[0]
-        [found] = self._network(encoded)
+        [found] = self.network(encoded)
         # With no depth there is nothing to go on.
         return found if view.depth_m.any() else np.zeros_like(found)
 
@@ -120,8 +112,8 @@ class StudentNetwork(Segmentation):
     needs_colour = True
 
     def __init__(self, model: ModelFile, settings: Settings) -> None:
-        super().__init__(model, load_onnx(model.path, (1, 3, 240, 320), settings))
+        super().__init__(model, student_blueprint(model), settings)
 
-    def __call__(self, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
         image = student_input(view.frame.picture).transpose(2, 0, 1)[None] / np.float32(255)
-        return np.ascontiguousarray(self._network(image)[0][0].transpose(1, 2, 0))
+        return np.ascontiguousarray(self.network(image)[0][0].transpose(1, 2, 0))

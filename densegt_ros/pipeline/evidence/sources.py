@@ -1,5 +1,6 @@
 """Everything that is worked out only for keyframes: the network and the detector."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +36,7 @@ class Sources:
         self.classes = _wanted(settings, native)
         self.channels = Channels(self._network.outputs if self._network else native, self.classes)
         self._detector = None if settings.detector == "none" else load_detector(settings)
+        self.worker = ThreadPoolExecutor(1, "network")
         self._objects = ObjectScores(self.channels, settings.detector_threshold)
         self._detector_weight = np.float32(settings.detector_weight)
         self.versions: dict[str, Any] = {}
@@ -51,7 +53,7 @@ class Sources:
     def new_agreement(self) -> SurfaceAgreement:
         return SurfaceAgreement(self.channels.native, sees_colour=bool(self._network and self._network.needs_colour))
 
-    def __call__(self, measured: Measured, bounds: Bounds, looks: range, agreed: SurfaceAgreement) -> Evidence:
+    def __call__(self, measured: Measured, bounds: Bounds, looks: range, agreed: SurfaceAgreement, focus: np.ndarray | None) -> Evidence:
         """Scores on the fine grid. Networks have learned from upright pictures, and are shown one."""
         view = measured.view
         fine = measured.fine
@@ -60,7 +62,7 @@ class Sources:
         native = None
         if self._network:
             up = turned_vector(bounds.up, turns)
-            probabilities = self._network(upright, up, looks)
+            probabilities = self._network(upright, up, looks, None if focus is None else turned_image(focus, turns))
             native = turned_image(agreed(probabilities, upright, up), -turns)
             scores = stretched(self.channels.merged(native), fine.camera.size_wh)
         else:

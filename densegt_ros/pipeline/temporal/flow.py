@@ -19,8 +19,8 @@ class Flow:
     def shift(self, view: View, earlier: View) -> np.ndarray:
         return _with_depth_change(self._between(view.grey, earlier.grey), view.depth_m, earlier.depth_m)
 
-    def followed(self, match: Match, view: View, step: Match) -> Match:
-        """`match`, taken one `step` on to `view`."""
+    def followed(self, match: Match, view: View, step: np.ndarray) -> Match:
+        """`match`, taken on to `view`. `step` is the shift from there to the view that `match` is of."""
         chained = match.followed(step)
         shift = self.refined(view, match.landmark.view, chained)
         return Match(match.landmark, view, shift)

@@ -26,6 +26,7 @@ _MOST_GAIN = 1.4
 # Added to both sides of a ratio of colours, so that black divides too.
 _BLACK_LEVELS = 4
 _FAR_AWAY_M = 1e6
+_INVERSION_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +56,16 @@ class Match:
     def identity(cls, landmark: Landmark) -> "Match":
         return cls(landmark, landmark.view, np.zeros((*landmark.view.depth_m.shape, 3), np.float32))
 
-    @cached_property
-    def positions(self) -> np.ndarray:
-        return positions(self.shift)
-
-    def followed(self, step: "Match") -> np.ndarray:
-        """The shift from a new view to this landmark, given its step back to the view that was current."""
-        shift: np.ndarray = step.shift + pull(self.shift, step.positions)
+    def followed(self, step: np.ndarray) -> np.ndarray:
+        """The shift from a new view to this landmark, given its shift to the view that was current."""
+        shift: np.ndarray = step + pull(self.shift, positions(step))
         return shift
 
-    def add_scores(self, scores: np.ndarray, total: np.ndarray, weight: float = 1.0) -> None:
-        """Add the landmark's (h, w, channels) scores to `total`, in the cells that are the same."""
+    def add_scores(self, scores: np.ndarray, total: np.ndarray, weights: np.ndarray) -> None:
+        """Add the landmark's (h, w, channels) scores to `total`, with (h, w) float32 weights."""
         height, width = scores.shape[:2]
-        shift, same = self._at((width, height))
-        _add_moved(scores, shift, same, np.float32(weight), total)
+        shift, _ = self._at((width, height))
+        _add_moved(scores, shift, weights, total)
 
     def covered(self, size_wh: tuple[int, int]) -> np.ndarray:
         return nearest_resize(self.same.view(np.uint8), size_wh).view(bool)
@@ -86,6 +83,14 @@ class Match:
             return self.shift, self.same
         scale = np.diag(np.array([size_wh[0] / width, size_wh[1] / height, 1], np.float32))
         return cv2.resize(cv2.transform(self.shift, scale), size_wh), self.covered(size_wh)
+
+
+def inverted(shift: np.ndarray) -> np.ndarray:
+    """The shift from the earlier view to the current one. It is wrong where either hides what the other shows."""
+    inverse = -shift
+    for _ in range(_INVERSION_ROUNDS):
+        inverse = -pull(shift, positions(inverse))
+    return inverse
 
 
 @kernel
@@ -161,12 +166,13 @@ def _compare(
 
 
 @kernel
-def _add_moved(scores: np.ndarray, shift: np.ndarray, same: np.ndarray, weight: np.float32, total: np.ndarray) -> None:
+def _add_moved(scores: np.ndarray, shift: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
     height, width, channels = scores.shape
     one = np.float32(1)
     for row in range(height):
         for column in range(width):
-            if same[row, column]:
+            weight = weights[row, column]
+            if weight > 0:
                 # Just short of the last cell, so that there is always a next one to blend with.
                 x = min(max(column + shift[row, column, 0], 0), width - 1.001)
                 y = min(max(row + shift[row, column, 1], 0), height - 1.001)

@@ -21,10 +21,11 @@ class RecentFrames:
             self._unaries = []
             self._matches = []
         else:
-            older = [Match(each.landmark, view, each.followed(step)) for each in self._matches[: self._count - 1]]
+            older = [Match(each.landmark, view, each.followed(step.shift)) for each in self._matches[: self._count - 1]]
             self._matches = [step, *older][: self._count]
         mean = np.zeros_like(first_unary)
         for match, unary in zip(self._matches, self._unaries, strict=True):
-            match.add_scores(unary, mean, 1 / len(self._unaries))
+            covered = match.covered(unary.shape[1::-1])
+            match.add_scores(unary, mean, covered / np.float32(len(self._unaries)))
         self._unaries = [first_unary, *self._unaries][: self._count]
         return mean

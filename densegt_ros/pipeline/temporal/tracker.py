@@ -5,7 +5,7 @@ import numpy as np
 
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.temporal.flow import Flow
-from densegt_ros.pipeline.temporal.motion import Landmark, Match
+from densegt_ros.pipeline.temporal.motion import Landmark, Match, positions
 from densegt_ros.util.jit import kernel
 from densegt_ros.util.sampling import pull
 
@@ -43,12 +43,14 @@ class Tracker:
         by_pose = self._by_pose(view, earlier)
         method = "pose"
         best = by_pose
-        if best is None or _agreement(best) < _CONVINCING:
+        lines_up = best is not None and _lines_up(view, best)
+        if best is None or not lines_up or _agreement(best) < _CONVINCING:
             by_flow = Match(earlier, view, self._flow.shift(view, earlier.view))
-            if best is None or _agreement(by_flow) > _agreement(best) + _FLOW_LEAD:
+            if best is None or not lines_up or _agreement(by_flow) > _agreement(best) + _FLOW_LEAD:
                 method = "flow"
                 best = by_flow
-        if _agreement(best) < _CONTINUOUS or _likeness(view, best) < _MIN_LIKENESS:
+                lines_up = _lines_up(view, best)
+        if not lines_up or _agreement(best) < _CONTINUOUS:
             self.steps["cut"] += 1
             return None
         self.steps[method] += 1
@@ -82,13 +84,14 @@ def _agreement(match: Match) -> float:
     return same / max(inside, _MIN_OVERLAP * match.same.size)
 
 
-def _likeness(view: View, match: Match) -> float:
-    """Whether the images' fine detail lines up, from -1 to 1. Two bare walls of two rooms agree in all but that."""
+def _lines_up(view: View, match: Match) -> bool:
+    """Whether the images' fine detail does. Two bare walls of two rooms agree in all but that."""
     now = _detail(view.grey, match.inside)
-    before = _detail(pull(match.landmark.view.grey, match.positions), match.inside)
+    before = _detail(pull(match.landmark.view.grey, positions(match.shift)), match.inside)
     noise = _NOISE_ENERGY * np.count_nonzero(match.inside)
     energy = cv2.norm(now, cv2.NORM_L2SQR) + cv2.norm(before, cv2.NORM_L2SQR)
-    return float(1 - cv2.norm(now, before, cv2.NORM_L2SQR) / (energy + noise))
+    likeness = 1 - cv2.norm(now, before, cv2.NORM_L2SQR) / (energy + noise)
+    return bool(likeness >= _MIN_LIKENESS)
 
 
 def _detail(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import onnx
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from densegt_ros.models.published import Published
+from densegt_ros.models.pytorch.onnx_export import as_onnx
+from densegt_ros.settings import Settings
 from densegt_ros.util.errors import DensegtError
 
 COCO_CLASSES = 91
@@ -41,6 +45,30 @@ class DetrBoxes(nn.Module):
         spread = image.new_tensor(_SPREAD, dtype=torch.float)
         output = self.detr(((image - mean) / spread).permute(2, 0, 1)[None])
         return output.logits[0].float().softmax(-1), output.pred_boxes[0]
+
+
+def detr_graph(published: Published, example: np.ndarray) -> onnx.ModelProto:
+    """For images of the example's size."""
+    return onnx.load_from_string(as_onnx(DetrBoxes(published), {"image": torch.from_numpy(example)}, {}))
+
+
+class MaskRcnnNetwork:
+    """Run by PyTorch itself, on CUDA at half precision."""
+
+    def __init__(self, settings: Settings) -> None:
+        has_gpu = torch.cuda.is_available()
+        if settings.device == "cuda" and not has_gpu:
+            raise DensegtError("device is cuda, but PyTorch finds no CUDA GPU; use --device cpu or install a CUDA build")
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+        self._device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"
+        self._module = MaskRcnnMasks(settings.detector_weights, settings.detector_threshold).eval().to(self._device)
+        self.description = f"PyTorch on {self._device}"
+
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self._device == "cuda"):
+            outputs = self._module(torch.tensor(np.ascontiguousarray(image), device=self._device))
+        return [each.float().cpu().numpy() for each in outputs]
 
 
 class MaskRcnnMasks(nn.Module):

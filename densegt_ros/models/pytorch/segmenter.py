@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from densegt_ros.geometry.view import CELLS_PER_PATCH
-from densegt_ros.models.dinov2 import QUARTERS, Adapted, Dinov2
+from densegt_ros.models.backbone import QUARTERS
+from densegt_ros.models.pytorch.dinov2 import Dinov2
 from densegt_ros.models.inputs import IMAGENET_MEAN, IMAGENET_STD, SHAPE_CHANNELS
-from densegt_ros.models.int8 import Int8Layer
+from densegt_ros.models.pytorch.ranges import Int8Layer
 from densegt_ros.models.model_file import Architecture, ModelFile, model_metadata
 from densegt_ros.models.published import WEIGHTS
 from densegt_ros.util.errors import DensegtError
@@ -70,26 +71,35 @@ class Segmenter(nn.Module):
         return self.backbone.fixed((colour - self.mean) / self.std)
 
     def finish(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> Tensor:
-        tokens, coarse, full = self.features(fixed, small_colour, shape)
-        logits: Tensor = self.classify(full) + resize_like(self.classify_coarse(coarse), shape)
-        if not self.architecture.own_classes:
-            return logits
-        # An own class is weighed against all the others together, which keep their odds among themselves.
-        own = self.own_fine(full) + resize_like(self.own_coarse(torch.cat([tokens, coarse], 1)), shape)
-        return torch.cat([logits.log_softmax(1), own], 1)
+        return self.logits(*self.features(fixed, small_colour, shape))
 
     def features(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The backbone's last two quarters and the decoder's first layers by patch, and its last layer by cell."""
         offsets = self.embed_shape(shape)
-        stages = [norm(tokens) for norm, tokens in zip(self.norms, self.backbone.tuned(fixed, offsets), strict=True)]
-        tokens = torch.cat(stages, 2).unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2)
-        coarse = self.coarse(tokens)
+        by_token = self.joined(self.backbone.tuned(fixed, offsets))
+        by_patch = by_token.unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2)
+        return self.decoded(by_patch, small_colour, shape)
+
+    def joined(self, stages: list[Tensor]) -> Tensor:
+        """(n, tokens, 4 * width) from the tokens after each quarter."""
+        return torch.cat([norm(tokens) for norm, tokens in zip(self.norms, stages, strict=True)], 2)
+
+    def decoded(self, by_patch: Tensor, small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        coarse = self.coarse(by_patch)
         edges = torch.cat([(small_colour - self.mean) / self.std, shape], 1)
         fine_edges = self.fine_edges(edges.contiguous(memory_format=torch.channels_last))
         half_edges = self.half_edges(fine_edges)
         half = self.half_size(torch.cat([resize_like(self.to_half(coarse), half_edges), half_edges], 1))
         full = self.full_size(torch.cat([resize_like(half, shape), fine_edges], 1))
-        return tokens[:, 2 * self.backbone.width :], coarse, full
+        return by_patch[:, by_patch.shape[1] // 2 :], coarse, full
+
+    def logits(self, last_stages: Tensor, coarse: Tensor, full: Tensor) -> Tensor:
+        logits: Tensor = self.classify(full) + resize_like(self.classify_coarse(coarse), full)
+        if not self.architecture.own_classes:
+            return logits
+        # An own class is weighed against all the others together, which keep their odds among themselves.
+        own = self.own_fine(full) + resize_like(self.own_coarse(torch.cat([last_stages, coarse], 1)), full)
+        return torch.cat([logits.log_softmax(1), own], 1)
 
     def own_state(self) -> dict[str, Tensor]:
         """Everything but the published weights."""
@@ -123,26 +133,8 @@ class Segmenter(nn.Module):
         if _shapes(tensors) != _shapes(network.own_state()):
             raise DensegtError(f"{model.path}: does not fit {backbone or needed}; it needs {needed}")
         network.load_state_dict(tensors, strict=False)
-        for module in network.modules():
-            if isinstance(module, Adapted):
-                module.merge()
         return network.eval().requires_grad_(False)
 
 
 def _shapes(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in tensors.items()}
-
-
-class Probabilities(nn.Module):
-    """A segmenter on one image as the pipeline holds it: channels last, colour in bytes."""
-
-    def __init__(self, segmenter: Segmenter) -> None:
-        super().__init__()
-        self.segmenter = segmenter
-
-    def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
-        colour = colour.permute(2, 0, 1)[None]
-        shape = shape.permute(2, 0, 1)[None]
-        logits = self.segmenter(colour.float() / 255, shape)
-        probabilities: Tensor = logits[0].permute(1, 2, 0).float().softmax(-1)
-        return probabilities

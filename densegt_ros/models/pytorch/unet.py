@@ -82,16 +82,3 @@ class UNet(nn.Module):
             raise DensegtError(f"{model.path}: not a depth network; name one from `densegt train depth`")
         self.load_state_dict(load_file(model.path))
         return self.eval()
-
-
-class ImageProbabilities(nn.Module):
-    """A UNet on one (H, W, 3) float image, giving (H / 4, W / 4, classes)."""
-
-    def __init__(self, network: UNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> Tensor:
-        logits = self.network(image.permute(2, 0, 1)[None])
-        probabilities: Tensor = logits[0].permute(1, 2, 0).float().softmax(-1)
-        return probabilities

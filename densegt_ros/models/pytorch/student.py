@@ -8,8 +8,8 @@ from torch import nn
 
 from densegt_ros.core.classes import ClassSet
 from densegt_ros.models.model_file import Architecture, model_metadata
-from densegt_ros.models.onnx_export import as_onnx
-from densegt_ros.models.unet import ENCODER, UNet
+from densegt_ros.models.pytorch.onnx_export import as_onnx
+from densegt_ros.models.pytorch.unet import ENCODER, UNet
 from densegt_ros.util.files import write_atomically
 
 

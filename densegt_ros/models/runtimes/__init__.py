@@ -1,0 +1,1 @@
+"""Running ONNX graphs, in the way that is fastest on this machine."""

@@ -1,0 +1,64 @@
+"""What a keyframe no longer covers, and when that calls for another."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from densegt_ros.pipeline.temporal.motion import Match
+
+# A change inside the view is probably an object, and matters more than a new strip at its border.
+CHANGE_WEIGHT = 2.0
+# A smaller gap gets its keyframe too, once it has lasted this many frames at the threshold's size.
+PATIENCE = 14
+# The gap counted for every frame, so that even a still view is looked at again.
+AGEING = 0.01
+# A view is still while its cells have mostly moved less than this. A change of this share is then an object.
+STILL_CELLS = 2.0
+OBJECT_SHARE = 0.003
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """Shares of the view. `missing` takes in the `changed`, which the keyframe showed, but not as it is now."""
+
+    missing: float
+    changed: float
+    changed_cells: np.ndarray
+    has_newcomer: bool
+
+    @classmethod
+    def of(cls, match: Match) -> "Gap":
+        # Thin slivers along edges are the CRF's to mend.
+        cells = cv2.morphologyEx((match.inside & ~match.same).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+        changed = cv2.countNonZero(cells) / cells.size
+        outside = 1 - int(np.count_nonzero(match.inside)) / cells.size
+        has_newcomer = changed >= OBJECT_SHARE and _is_still(match)
+        return cls(outside + changed, changed, cells.view(bool), has_newcomer)
+
+    @property
+    def size(self) -> float:
+        return self.missing + (CHANGE_WEIGHT - 1) * self.changed
+
+
+class Schedule:
+    """Of the frames since one keyframe. Another is due at a gap of `threshold`."""
+
+    def __init__(self, threshold: float, patient: float = 1) -> None:
+        self._patient = patient
+        self._threshold = threshold
+        self._debt = 0.0
+        self.newcomer_frames = 0
+
+    def is_due(self, gap: Gap) -> bool:
+        """Ask once for each frame."""
+        self._debt += gap.size + AGEING
+        self.newcomer_frames = self.newcomer_frames + 1 if gap.has_newcomer else 0
+        return gap.size >= self._threshold or self._debt >= PATIENCE * self._threshold * self._patient
+
+
+def _is_still(match: Match) -> bool:
+    """By the median, as an object that moves takes the flow around it along."""
+    sample = match.shift[::8, ::8]
+    return bool(np.median(np.hypot(sample[..., 0], sample[..., 1])) < STILL_CELLS)
