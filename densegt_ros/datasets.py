@@ -1,4 +1,4 @@
-"""PyTorch datasets over exports."""
+"""PyTorch datasets over exports. They need the full install, or PyTorch from elsewhere."""
 
 import json
 from pathlib import Path

@@ -12,9 +12,11 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from densegt_ros.geometry.view import median_depth_m
+from densegt_ros.models.backbone import QUARTERS
 from densegt_ros.models.published import WEIGHTS, Published
+from densegt_ros.models.pytorch.dinov2 import Dinov2
+from densegt_ros.models.pytorch.glance import picture_features
 from densegt_ros.rig.glance import BACKBONE, SIDE, width_at_one_metre
-from densegt_ros.models.pytorch.glance import GlanceNetwork
 
 STEPS = 3000
 BATCH = 512
@@ -23,6 +25,8 @@ ROOM_SPREAD = 0.4
 BOX_SPREAD = 1.0
 SIZE_WEIGHT = 0.5
 DECAY = 0.02
+# Four turns, then the log of the scene's width and the log of that figure's spread.
+OUTPUTS = 6
 
 
 def log_width(frame, spread):
@@ -44,13 +48,13 @@ def pictures(folder):
         yield cv2.resize(noise, (SIDE, SIDE)), False, random.normal(0, 2 * BOX_SPREAD)
 
 
-def examples(network, folder):
+def examples(backbone, folder):
     for picture, has_upright, width in pictures(folder):
         turns = random.integers(4)
         mirrored = picture[:, ::-1] if random.random() < 0.5 else picture
         turned = np.rot90(mirrored, -turns).copy()
         with torch.no_grad():
-            [features] = network.features(torch.from_numpy(turned)[None])
+            [features] = picture_features(backbone, torch.from_numpy(turned)[None])
         yield features, torch.eye(4)[turns] if has_upright else torch.full((4,), 0.25), torch.tensor(float(width))
 
 
@@ -72,10 +76,11 @@ def fit(head, features, turns, widths):
 
 def main(folder, output):
     torch.manual_seed(0)
-    network = GlanceNetwork(Published(BACKBONE).folder() / WEIGHTS).eval()
-    columns = zip(*examples(network, Path(folder)), strict=True)
-    fit(network.head, *map(torch.stack, columns))
-    save_file(network.head.state_dict(), output)
+    backbone = Dinov2(Published(BACKBONE).folder() / WEIGHTS, rank=0, frozen_quarters=QUARTERS).eval()
+    features, turns, widths = map(torch.stack, zip(*examples(backbone, Path(folder)), strict=True))
+    head = torch.nn.Linear(features.shape[1], OUTPUTS)
+    fit(head, features, turns, widths)
+    save_file(head.state_dict(), output)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ providers._get_local_constants = lambda: providers._local_constants
 def _remembered_answers(pytestconfig):
     """Many tests label the same frames, so the RGB-D networks work out each answer once, until --cache-clear."""
     from densegt_ros.models.runtime import _OpenVinoNetwork
+
     from densegt_ros.util.files import locked, replacing
 
     infer = _OpenVinoNetwork.__call__

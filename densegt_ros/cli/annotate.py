@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from densegt_ros.cli.options import Flags, RunInput, stdout
+from densegt_ros.util.extras import require_full_install
 
 
 def annotate(
@@ -13,6 +14,7 @@ def annotate(
     port: Annotated[int, Option(min=0, max=65535, help="By default, any free one.")] = 0,
 ) -> None:
     """Correct labels, mark your own classes and click the room's edges, in a local web page."""
+    require_full_install("the page", "flask", "waitress")
     import logging
 
     from waitress import create_server

@@ -1,15 +1,19 @@
 import json
+import statistics
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from densegt_ros.cli.options import Flags, Input, print_table, read_options_from, settings_from, stdout
+from densegt_ros.cli.options import Flags, print_table, read_options_from, settings_from, stdout
+from densegt_ros.util.extras import require_full_install
 
 _ROWS = {
     "frames_per_s": "Frames/s, whole process",
+    "baseline_frames_per_s": "Baseline, frames/s",
     "times_baseline": "Times the baseline",
+    "gflop_per_frame": "Networks, GFLOP a frame",
     "warm_start_s": "Warm start, s",
     "peak_memory_mb": "Peak memory, MB",
     "memory_growth_mb": "Memory growth, MB",
@@ -24,41 +28,45 @@ _FRAMES = {"paper": 20}
 
 
 def bench(
-    path: Input,
+    paths: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="A recording, or its parts in order.")],
     pipeline: Flags,
     reading: Flags,
-    frames: Annotated[int | None, typer.Option(min=1, help="By default 600, and fewer for slow presets.")] = None,
+    frames: Annotated[
+        int | None, typer.Option(min=1, help="The most frames: by default 600, and 20 for paper.")
+    ] = None,
     save: Annotated[Path | None, typer.Option("--json", help="Also write the figures here.")] = None,
 ) -> None:
     """Measure speed, memory and flicker of one preset or all, beside DINOv2-small run on every frame."""
+    require_full_install("the baseline", "torch", "transformers")
     from densegt_ros.io.recordings import open_recording
-    from densegt_ros.jobs.bench import baseline_frames_per_s, bench_preset, there_and_back
+    from densegt_ros.jobs.bench import Baseline, bench_preset, played_once
+    from densegt_ros.models.runtimes.processor import processor_name
     from densegt_ros.settings import preset_names
     from densegt_ros.util.files import scratch_folder
 
     names_one = pipeline["preset"] or pipeline["config"] or pipeline["model"]
     names = [pipeline["preset"]] if names_one else preset_names()
     chosen = [settings_from(pipeline | {"preset": name}) for name in names]
-    recording = open_recording(path, read_options_from(reading))
+    options = read_options_from(reading)
+    first = open_recording(paths[0], options)
+    recordings = [first, *(open_recording(path, options, rig=first.rig) for path in paths[1:])]
+    baseline = Baseline()
     results: dict[str, dict[str, Any]] = {}
     with scratch_folder(Path(tempfile.gettempdir())) as folder:
         counts = {each.preset: frames or _FRAMES.get(each.preset, _USUAL_FRAMES) for each in chosen}
-        for count in {1, *counts.values()}:
-            there_and_back(recording, count, Path(folder, str(count)))
+        videos = {count: played_once(recordings, count, folder / str(count)) for count in {1, *counts.values()}}
         for each in chosen:
-            count = counts[each.preset]
-            figures = bench_preset(
-                each, video=folder / str(count), one_frame=folder / "1", scratch=folder / each.preset
-            )
-            results[each.preset] = figures | {"frames": count}
-    baseline = baseline_frames_per_s()
-    for result in results.values():
-        result["times_baseline"] = result["frames_per_s"] / baseline
+            video = videos[counts[each.preset]]
+            results[each.preset] = bench_preset(each, video, videos[1], folder / each.preset, baseline)
     _print_figures(results)
     _print_stages(results)
-    stdout.print(f"Baseline: DINOv2-small at 448x336 in PyTorch on the CPU runs at {baseline:.2f} frames/s.")
+    stdout.print(f"Processor: {processor_name()}. The baseline is DINOv2-small at 448x336, in PyTorch on the CPU.")
+    for preset, result in results.items():
+        stdout.print(f"{preset} ran in {result['runtime']}.")
     if save:
-        save.write_text(json.dumps({"baseline_frames_per_s": baseline, "presets": results}, indent=1))
+        usual = statistics.median(result["baseline_frames_per_s"] for result in results.values())
+        figures = {"processor": processor_name(), "baseline_frames_per_s": usual, "presets": results}
+        save.write_text(json.dumps(figures, indent=1))
 
 
 def _print_figures(results: dict[str, dict[str, Any]]) -> None:

@@ -1,5 +1,5 @@
 from collections import Counter
-from enum import StrEnum
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from typer import Argument, Option
 from densegt_ros.cli.options import Inputs, stdout
 
 
-class Format(StrEnum):
+class Format(str, Enum):
     coco = "coco"
     yolo = "yolo"
     voc = "voc"
@@ -16,13 +16,13 @@ class Format(StrEnum):
     layout = "layout"
 
 
-class People(StrEnum):
+class People(str, Enum):
     keep = "keep"
     blur = "blur"
     drop = "drop"
 
 
-class Split(StrEnum):
+class Split(str, Enum):
     none = "none"
     recording = "recording"
     group = "group"

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from densegt_ros.cli.options import stdout
+from densegt_ros.util.extras import require_full_install
 
 
 def synth(
@@ -28,6 +29,8 @@ def synth(
     renderer: Annotated[str, Option(help="open3d, or z-buffer where Open3D is missing.")] = "open3d",
 ) -> None:
     """Generate furnished rooms with exact labels and wireframes."""
+    if assets:
+        require_full_install("reading meshes", "trimesh")
     from densegt_ros.jobs.synth import Order, synthesise
 
     room_types = tuple(name.lower().replace("-", " ").replace("_", " ") for name in room_type or Order.room_types)

@@ -4,8 +4,15 @@ from typing import Annotated
 import typer
 
 from densegt_ros.cli.options import Inputs, stdout
+from densegt_ros.util.extras import require_full_install
 
 app = typer.Typer(help="Train a network. The same command goes on from its last checkpoint.", no_args_is_help=True)
+
+
+@app.callback()
+def _require_pytorch() -> None:
+    require_full_install("training", "torch", "torchvision")
+
 
 Folders = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Plain folders with labels/.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]

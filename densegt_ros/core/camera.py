@@ -24,6 +24,7 @@ _NEAREST_SEEN_M = 0.01
 _REACH_MARGIN = 1.2
 # These keep a divisor above zero.
 _TINY_DEPTH_M = 1e-6
+_UNIT_LENS = np.array([1, 1, 0, 0], np.float32)
 _TINY_RADIUS = 1e-9
 
 
@@ -98,9 +99,17 @@ class Camera:
         return seen[0, :, :2]
 
     def _project(self, rays: np.ndarray, depth_m: np.ndarray, transform: np.ndarray) -> np.ndarray:
-        lens = np.zeros(4 + POLYNOMIAL_TERMS, np.float32)
-        lens[: 4 + len(self.distortion)] = self.fx, self.fy, self.cx, self.cy, *self.distortion
-        return _reproject(rays, depth_m, transform.astype(np.float32), lens, self.fisheye, _reach(self))
+        lens = np.array([self.fx, self.fy, self.cx, self.cy], np.float32)
+        seen = np.empty(rays.shape, np.float32)
+        inputs = rays.ravel(), depth_m.ravel(), transform.astype(np.float32)
+        if self.distortion or self.fisheye:
+            terms = np.zeros(POLYNOMIAL_TERMS, np.float32)
+            terms[: len(self.distortion)] = self.distortion
+            _through_pinhole(*inputs, _UNIT_LENS, seen.ravel())
+            _distort(seen.reshape(-1, 3), lens, terms, self.fisheye, _reach(self))
+        else:
+            _through_pinhole(*inputs, lens, seen.ravel())
+        return seen
 
 
 def _is_near_middle(centre_px: float, side_px: int) -> bool:
@@ -131,40 +140,52 @@ def _reach(camera: Camera) -> float:
 
 
 @kernel
-def _reproject(
-    rays: np.ndarray, depth_m: np.ndarray, transform: np.ndarray, lens: np.ndarray, fisheye: bool, reach: float
-) -> np.ndarray:
-    fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6 = lens
-    t = transform
-    seen = np.full(rays.shape, np.nan, np.float32)
-    for row in range(rays.shape[0]):
-        for column in range(rays.shape[1]):
-            source_z = depth_m[row, column]
-            source_x = rays[row, column, 0] * source_z
-            source_y = rays[row, column, 1] * source_z
-            z = t[2, 0] * source_x + t[2, 1] * source_y + t[2, 2] * source_z + t[2, 3]
-            if source_z <= 0 or z < _NEAREST_SEEN_M:
-                continue
-            x = (t[0, 0] * source_x + t[0, 1] * source_y + t[0, 2] * source_z + t[0, 3]) / z
-            y = (t[1, 0] * source_x + t[1, 1] * source_y + t[1, 2] * source_z + t[1, 3]) / z
-            r2 = x * x + y * y
-            if r2 > reach:
-                continue
-            if fisheye:
-                radius = np.sqrt(r2) + _TINY_RADIUS
-                angle2 = np.arctan(radius) ** 2
-                # A fisheye's k3 and k4 are in the places of p1 and p2.
-                polynomial = 1 + angle2 * (k1 + angle2 * (k2 + angle2 * (p1 + angle2 * p2)))
-                gain = np.sqrt(angle2) * polynomial / radius
-                x = x * gain
-                y = y * gain
-            elif reach < np.inf:
-                gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-                distorted_x = x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
-                distorted_y = y * gain + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y
-                x = distorted_x
-                y = distorted_y
-            seen[row, column, 0] = fx * x + cx
-            seen[row, column, 1] = fy * y + cy
-            seen[row, column, 2] = z
-    return seen
+def _through_pinhole(
+    rays: np.ndarray, depth_m: np.ndarray, transform: np.ndarray, lens: np.ndarray, seen: np.ndarray
+) -> None:
+    """The arrays are flat, and the loop has no branch, so that it takes eight pixels at a time."""
+    fx, fy, cx, cy = lens
+    xx, xy, xz, x0 = transform[0]
+    yx, yy, yz, y0 = transform[1]
+    zx, zy, zz, z0 = transform[2]
+    nowhere = np.float32(np.nan)
+    for pixel in range(len(depth_m)):
+        source_z = depth_m[pixel]
+        source_x = rays[3 * pixel] * source_z
+        source_y = rays[3 * pixel + 1] * source_z
+        x = xx * source_x + xy * source_y + xz * source_z + x0
+        y = yx * source_x + yy * source_y + yz * source_z + y0
+        z = zx * source_x + zy * source_y + zz * source_z + z0
+        is_seen = (source_z > 0) & (z >= np.float32(_NEAREST_SEEN_M))
+        z = z if is_seen else nowhere
+        seen[3 * pixel] = fx * x / z + cx
+        seen[3 * pixel + 1] = fy * y / z + cy
+        seen[3 * pixel + 2] = z
+
+
+@kernel
+def _distort(seen: np.ndarray, lens: np.ndarray, terms: np.ndarray, fisheye: bool, reach: float) -> None:
+    """Turns the slopes in (n, 3) `seen` into pixels."""
+    fx, fy, cx, cy = lens
+    k1, k2, p1, p2, k3, k4, k5, k6 = terms
+    for pixel in range(len(seen)):
+        x = seen[pixel, 0]
+        y = seen[pixel, 1]
+        r2 = x * x + y * y
+        if r2 > reach:
+            seen[pixel] = np.nan
+            continue
+        if fisheye:
+            radius = np.sqrt(r2) + _TINY_RADIUS
+            angle2 = np.arctan(radius) ** 2
+            # A fisheye's k3 and k4 are in the places of p1 and p2.
+            polynomial = 1 + angle2 * (k1 + angle2 * (k2 + angle2 * (p1 + angle2 * p2)))
+            gain = np.sqrt(angle2) * polynomial / radius
+            distorted_x = x * gain
+            distorted_y = y * gain
+        else:
+            gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            distorted_x = x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
+            distorted_y = y * gain + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y
+        seen[pixel, 0] = fx * distorted_x + cx
+        seen[pixel, 1] = fy * distorted_y + cy

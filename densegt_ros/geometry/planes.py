@@ -6,6 +6,7 @@ sensor's noise does.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,6 +26,7 @@ TOLERANCE_PER_M = 0.008
 FLATNESS_M = 0.01
 # Nine in ten Gaussian errors are within this many standard deviations.
 NINE_IN_TEN_SIGMAS = 1.645
+Number = TypeVar("Number", float, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def _blocks(height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def tolerance[Number: (float, np.ndarray)](inverse_depth: Number) -> Number:
+def tolerance(inverse_depth: Number) -> Number:
     """A fixed amount of inverse depth, plus a distance so that near surfaces need not be perfectly flat."""
     return TOLERANCE_PER_M + FLATNESS_M * inverse_depth * inverse_depth
 

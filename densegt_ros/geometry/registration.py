@@ -17,16 +17,21 @@ def register_depth(depth_m: np.ndarray, source: Camera, colour: Camera, source_t
     height = max(round(colour.height * scale), 1)
     target = colour.resized((width, height))
     seen = target.reproject(source, depth_m, source_to_colour)
-    return _nearest(seen, target.height, target.width)
+    return _nearest(seen.ravel(), target.height, target.width)
 
 
 @kernel
 def _nearest(seen: np.ndarray, height: int, width: int) -> np.ndarray:
-    depth_m = np.zeros((height, width), np.float32)
-    for x, y, z in seen.reshape(-1, 3):
-        if -0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5:
-            row = int(y + 0.5)
-            column = int(x + 0.5)
-            if depth_m[row, column] == 0 or z < depth_m[row, column]:
-                depth_m[row, column] = z
-    return depth_m
+    """`seen` is x, y and depth for each pixel in turn."""
+    depth_m = np.zeros(height * width, np.float32)
+    half = np.float32(0.5)
+    for pixel in range(len(seen) // 3):
+        x = seen[3 * pixel] + half
+        y = seen[3 * pixel + 1] + half
+        z = seen[3 * pixel + 2]
+        if (x >= 0) & (x < np.float32(width)) & (y >= 0) & (y < np.float32(height)):
+            # Unsigned, it is not checked for counting from the end.
+            place = np.uint64(np.int32(y) * width + np.int32(x))
+            known = depth_m[place]
+            depth_m[place] = min(z, known) if known > 0 else z
+    return depth_m.reshape(height, width)

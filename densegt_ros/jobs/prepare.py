@@ -13,6 +13,7 @@ from densegt_ros.models.model_file import ModelFile
 from densegt_ros.models.published import Published
 from densegt_ros.pipeline.evidence.detectors import published_detr
 from densegt_ros.pipeline.labeler import Labeler
+from densegt_ros.rig.glance import BACKBONE as GLANCE_BACKBONE
 from densegt_ros.rig.glance import prepare_glance
 from densegt_ros.settings import Settings
 from densegt_ros.util.errors import DensegtError
@@ -21,7 +22,7 @@ from densegt_ros.util.progress import console
 
 
 def prepare_models(settings: Settings, copy_published: bool) -> None:
-    """With `copy_published`, the cache also gets the published weights, which a GPU needs unconverted."""
+    """With `copy_published`, the cache also gets the published weights, from which any processor makes its graphs."""
     _require_writable_cache()
     labeler = Labeler(settings)
     warm_up(labeler)
@@ -29,6 +30,8 @@ def prepare_models(settings: Settings, copy_published: bool) -> None:
         prepare_glance()
     if not copy_published:
         return
+    if labeler.needs_colour:
+        _copy(Published(GLANCE_BACKBONE), Published(GLANCE_BACKBONE))
     if settings.detector == "detr":
         _copy(published_detr(), published_detr(settings.detector_weights))
     if settings.model != "none":

@@ -15,7 +15,17 @@ from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import remove
 
 # These change how or where the work is done and not what is asked for, or are compared by their content.
-_MAY_DIFFER = ("threads", "device", "runtime", "int8", "backbone", "detector_weights", "classes", "model", "read_options")
+_MAY_DIFFER = (
+    "threads",
+    "device",
+    "runtime",
+    "int8",
+    "backbone",
+    "detector_weights",
+    "classes",
+    "model",
+    "read_options",
+)
 # What is made from the labels.
 _MADE_FILES = (SCENE, CLOUD, "frames.json", "report.html", "evaluation.json", "confusion.png")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -11,6 +11,8 @@ from rclpy.parameter import Parameter
 from densegt_ros.io.recordings import ReadOptions
 from densegt_ros.settings import explain
 from densegt_ros.util.errors import DensegtError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class NodeSettings(BaseModel):
@@ -40,7 +42,7 @@ class ReadSettings(NodeSettings):
         return "off" if value is False else value
 
     @model_validator(mode="after")
-    def _readable(self) -> Self:
+    def _readable(self) -> "ReadSettings":
         self.read_options()
         return self
 
@@ -89,7 +91,7 @@ class Parameters:
         self.show()
         node.add_on_set_parameters_callback(self._on_set)
 
-    def get[Model: BaseModel](self, model: type[Model], given: dict[str, Any] | None = None) -> Model:
+    def get(self, model: type[Model], given: dict[str, Any] | None = None) -> Model:
         values = self._given if given is None else given
         try:
             return model(**{name: value for name, value in values.items() if name in model.model_fields})

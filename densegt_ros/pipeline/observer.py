@@ -1,7 +1,6 @@
 """From frames to evidence: motion, the room's bounds, and class scores from the keyframes."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,10 +22,7 @@ from densegt_ros.settings import Settings
 from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.timing import Stopwatch
 
-# How many times `keyframe_change` lies between a recording's keyframes. A 3D map wants more views of each surface.
-REACH = 3.0
-REACH_WITH_MAP = 1.5
-MIRROR = 1
+MIRROR = 0
 _PLAIN_LOOK = range(1)
 _MIRRORED_LOOK = range(3, 4)
 
@@ -118,12 +114,13 @@ class Observer:
                 native = span.evidence.native if span.evidence and visit is span.visits[-1] else None
                 yield Skimmed(visit.here.view, visit.step, native)
 
-    def _lookahead(self) -> Lookahead:
+    def _lookahead(self) -> Lookahead[_Visit]:
         self._keyframes.forget()
-        reach = REACH_WITH_MAP if self._settings.map_weight else REACH
-        return Lookahead(self._sources.unknown, self._settings.keyframe_change, reach, self._stopwatch)
+        # A 3D map gains from each further view of a surface.
+        many_views = self._settings.map_weight > 0
+        return Lookahead(self._sources.unknown, self._settings.keyframe_change, many_views, self._stopwatch)
 
-    def _spans(self, lookahead: Lookahead, frames: Iterable[Measured]) -> Iterator[Span]:
+    def _spans(self, lookahead: Lookahead[_Visit], frames: Iterable[Measured]) -> Iterator[Span[_Visit]]:
         for span in lookahead.spans(map(self._visit, frames)):
             last = span.visits[-1]
             # What came before a cut says nothing of the floor after it.
@@ -147,7 +144,9 @@ class Observer:
         return self._store.observed(measured.frame.stem, ask) if self._store else ask()
 
     def _note_floor(self, visit: _Visit, evidence: Evidence) -> None:
-        self._up.observe(visit.measured.frame, visit.measured.planes, self._sources.channels.floor_share(evidence.scores))
+        self._up.observe(
+            visit.measured.frame, visit.measured.planes, self._sources.channels.floor_share(evidence.scores)
+        )
 
     def _looks(self, after_cut: bool) -> range:
         if after_cut:

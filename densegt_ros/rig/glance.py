@@ -11,9 +11,9 @@ import numpy as np
 from densegt_ros.core.camera import Camera
 from densegt_ros.core.frame import Frame
 from densegt_ros.geometry.view import CELLS_PER_PATCH, shrink
+from densegt_ros.models.inputs import PATCH_PX, SHAPE_CHANNELS
 from densegt_ros.models.model_file import BUNDLED
 from densegt_ros.models.published import WEIGHTS, Published
-from densegt_ros.models.inputs import PATCH_PX, SHAPE_CHANNELS
 from densegt_ros.models.runtimes.loading import Network, load_network
 from densegt_ros.models.runtimes.network import Blueprint
 from densegt_ros.models.tokens import Tokens, cut_tokens

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from densegt_ros.core.frame import Frame, Labelled
+from densegt_ros.core.frame import Labelled
 from densegt_ros.geometry.holes import fill_holes
 from densegt_ros.io.recordings import Recording
 from densegt_ros.pipeline.evidence.networks import stretched

@@ -16,7 +16,7 @@ Visibility = Callable[[Camera, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def ray_caster(mesh: Mesh) -> Visibility:
-    open3d = import_open3d("or pass --renderer z-buffer")
+    open3d = import_open3d("without --renderer z-buffer, rendering")
     scene = open3d.t.geometry.RaycastingScene()
     tensor = open3d.core.Tensor.from_numpy
     scene.add_triangles(tensor(mesh.vertices.astype(np.float32)), tensor(mesh.triangles.astype(np.uint32)))

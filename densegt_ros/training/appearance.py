@@ -14,11 +14,11 @@ from densegt_ros.core.classes import load_classes
 from densegt_ros.core.frame import Frame
 from densegt_ros.geometry.upright import turned_frame
 from densegt_ros.io.recordings import open_recording
-from densegt_ros.models.cache import digest_of
 from densegt_ros.models.backbone import QUARTERS
-from densegt_ros.models.pytorch.ranges import calibrating
+from densegt_ros.models.cache import digest_of
 from densegt_ros.models.model_file import Architecture, ModelFile
 from densegt_ros.models.published import Published
+from densegt_ros.models.pytorch.ranges import calibrating
 from densegt_ros.models.pytorch.segmenter import CLASS_COUNT, Segmenter, resize_like
 from densegt_ros.rig.up_tracker import upright_turns
 from densegt_ros.training.augment import SPLICED_SHARE, splice

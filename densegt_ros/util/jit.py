@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
@@ -12,9 +12,10 @@ from densegt_ros.util.progress import console
 
 # Fast maths except for its "no NaN, no infinity" promises: NaN marks a lost position.
 _FAST_MATHS = {"reassoc", "contract", "arcp", "nsz", "afn"}
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk if there is a place for it, and release the GIL while it runs."""
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATHS, error_model="numpy")(function)
     try:

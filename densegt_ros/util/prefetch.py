@@ -4,11 +4,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 _MAX_THREADS = 8
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def prefetch[Item](items: Iterable[Item], depth: int = 6) -> Iterator[Item]:
+def prefetch(items: Iterable[Item], depth: int = 6) -> Iterator[Item]:
     """Draw up to `depth` items in advance on another thread. Order and errors are kept; no item may be None."""
     iterator = iter(items)
     worker = ThreadPoolExecutor(1, "prefetch")
@@ -24,7 +27,7 @@ def prefetch[Item](items: Iterable[Item], depth: int = 6) -> Iterator[Item]:
         worker.shutdown(cancel_futures=True)
 
 
-def map_ahead[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on a thread for each core, in order, holding only a few results at a time."""
     threads = min(os.cpu_count() or 1, _MAX_THREADS)
     with ThreadPoolExecutor(threads) as workers:

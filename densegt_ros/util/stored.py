@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.textfiles import read_json
 
+Model = TypeVar("Model", bound=BaseModel)
 
-def read_checked[Model: BaseModel](path: Path, format_name: str, newest_version: int, model: type[Model]) -> Model:
+
+def read_checked(path: Path, format_name: str, newest_version: int, model: type[Model]) -> Model:
     with naming_damage(path):
         return model.model_validate(read_json(path, format_name, newest_version))
 

@@ -8,6 +8,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 import torch
+from densegt_ros.models.runtime import TorchNetwork, load_network
 from helpers import densegt, refuses
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +17,6 @@ from densegt_ros import Settings
 from densegt_ros.models.cache import ensure_cached
 from densegt_ros.models.model_file import ModelFile
 from densegt_ros.models.published import CONFIG, PINS, WEIGHTS, Pin, Published, published_file
-from densegt_ros.models.runtime import TorchNetwork, load_network
 from densegt_ros.pipeline.evidence import detectors, networks
 from densegt_ros.util.jit import kernel
 

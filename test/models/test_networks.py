@@ -5,15 +5,15 @@ import sys
 import numpy as np
 import pytest
 import torch
+from densegt_ros.models.runtime import TorchNetwork
 from helpers import densegt, refuses
 
 from densegt_ros import Labeler, Settings
 from densegt_ros.geometry.view import View
-from densegt_ros.models.pytorch.dinov2 import Dinov2
 from densegt_ros.models.inputs import colour_input, shape_input
 from densegt_ros.models.model_file import ModelFile
 from densegt_ros.models.published import published_file
-from densegt_ros.models.runtime import TorchNetwork
+from densegt_ros.models.pytorch.dinov2 import Dinov2
 from densegt_ros.models.pytorch.segmenter import Probabilities, Segmenter
 from densegt_ros.pipeline.evidence.detectors import MaskRcnn
 from densegt_ros.training import loop

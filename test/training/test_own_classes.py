@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+from densegt_ros.models.runtime import TorchNetwork
 from helpers import densegt
 
 from densegt_ros import Labeler, Settings, open_recording
@@ -7,7 +8,6 @@ from densegt_ros.annotate.review import Review
 from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.jobs.label import label_recording
 from densegt_ros.jobs.synth import Order, synthesise
-from densegt_ros.models.runtime import TorchNetwork
 from densegt_ros.pipeline.evidence import networks
 
 NAME = '<dock> "A"/../b'

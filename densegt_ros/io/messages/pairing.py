@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -33,6 +34,7 @@ _DEPTHS_TIMED = 2 * SMOOTHING_IMAGES
 _COLOURS_TIMED = 4 * _DEPTHS_TIMED
 # A depth that is not yet here would be at least this share of a period after the last.
 _NO_NEARER_DEPTH = 0.4
+Item = TypeVar("Item")
 
 
 class _Clocks:
@@ -93,7 +95,7 @@ class _Clocks:
             self.by_arrival = stamps_are_wrong(self._trials)
 
 
-class _Stream[Item]:
+class _Stream(Generic[Item]):
     def __init__(self) -> None:
         self.stamps: deque[int] = deque()
         self.items: deque[Item] = deque()
@@ -110,7 +112,7 @@ class _Stream[Item]:
         self.items.clear()
 
 
-class Pairer[Item]:
+class Pairer(Generic[Item]):
     """Gives the pairs that a bag reader would, as soon as no nearer depth can still come.
 
     `frame_of` makes a frame of a colour and a depth, so that their edges can tell a wrong clock from a slow stream.

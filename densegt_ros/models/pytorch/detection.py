@@ -58,7 +58,7 @@ class MaskRcnnNetwork:
     def __init__(self, settings: Settings) -> None:
         has_gpu = torch.cuda.is_available()
         if settings.device == "cuda" and not has_gpu:
-            raise DensegtError("device is cuda, but PyTorch finds no CUDA GPU; use --device cpu or install a CUDA build")
+            raise DensegtError("device is cuda, but PyTorch finds no CUDA GPU; install a CUDA build of it")
         if settings.threads:
             torch.set_num_threads(settings.threads)
         self._device = "cuda" if has_gpu and settings.device != "cpu" else "cpu"

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from densegt_ros.models.pytorch.dinov2 import Dinov2
 from densegt_ros.models.inputs import IMAGENET_MEAN, IMAGENET_STD, PATCH_PX
+from densegt_ros.models.pytorch.dinov2 import Dinov2
 
 _NORM_EPSILON = 1e-5
 

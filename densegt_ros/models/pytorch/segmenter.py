@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from densegt_ros.geometry.view import CELLS_PER_PATCH
 from densegt_ros.models.backbone import QUARTERS
-from densegt_ros.models.pytorch.dinov2 import Dinov2
 from densegt_ros.models.inputs import IMAGENET_MEAN, IMAGENET_STD, SHAPE_CHANNELS
-from densegt_ros.models.pytorch.ranges import Int8Layer
 from densegt_ros.models.model_file import Architecture, ModelFile, model_metadata
 from densegt_ros.models.published import WEIGHTS
+from densegt_ros.models.pytorch.dinov2 import Dinov2
+from densegt_ros.models.pytorch.ranges import Int8Layer
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import write_atomically
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from densegt_ros.models.published import CONFIG, WEIGHTS, Published
 from densegt_ros.models.runtimes.loading import load_network
 from densegt_ros.models.runtimes.network import Blueprint
 from densegt_ros.settings import Settings
+from densegt_ros.util.extras import require_full_install
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -33,6 +34,7 @@ class Detection:
 
 class Detector(Protocol):
     versions: dict[str, str]
+    network: Any
 
     def __call__(self, rgb: np.ndarray) -> list[Detection]: ...
 
@@ -51,6 +53,7 @@ class Detr:
         example = np.zeros((*DETR_WH[::-1], 3), np.uint8)
 
         def build() -> "ModelProto":
+            require_full_install("preparing DETR", "torch", "transformers", "timm")
             from densegt_ros.models.pytorch.detection import detr_graph
 
             return detr_graph(published, example)
@@ -75,6 +78,7 @@ class Detr:
 
 class MaskRcnn:
     def __init__(self, settings: Settings) -> None:
+        require_full_install("Mask R-CNN", "torch", "torchvision")
         from densegt_ros.models.pytorch.detection import MaskRcnnNetwork
 
         # Its number of outputs varies from image to image, so it stays in PyTorch on a CPU too.

@@ -11,6 +11,7 @@ from densegt_ros.core.frame import Instances
 from densegt_ros.geometry.bounds import Bounds
 from densegt_ros.geometry.upright import quarter_turns, turned_frame, turned_image, turned_vector
 from densegt_ros.geometry.view import View
+from densegt_ros.models.runtimes.loading import Network
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.pipeline.evidence.detectors import Detection, load_detector
 from densegt_ros.pipeline.evidence.networks import load_segmentation, stretched
@@ -50,10 +51,19 @@ class Sources:
         if self._detector:
             self.versions |= self._detector.versions
 
+    def gflop(self) -> float | None:
+        """The networks' work so far. None with Mask R-CNN, whose work is not counted."""
+        networks = [each.network for each in (self._network, self._detector) if each]
+        if not all(isinstance(each, Network) for each in networks):
+            return None
+        return sum(each.gflop() for each in networks)
+
     def new_agreement(self) -> SurfaceAgreement:
         return SurfaceAgreement(self.channels.native, sees_colour=bool(self._network and self._network.needs_colour))
 
-    def __call__(self, measured: Measured, bounds: Bounds, looks: range, agreed: SurfaceAgreement, focus: np.ndarray | None) -> Evidence:
+    def __call__(
+        self, measured: Measured, bounds: Bounds, looks: range, agreed: SurfaceAgreement, focus: np.ndarray | None
+    ) -> Evidence:
         """Scores on the fine grid. Networks have learned from upright pictures, and are shown one."""
         view = measured.view
         fine = measured.fine

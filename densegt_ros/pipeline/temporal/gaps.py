@@ -42,20 +42,20 @@ class Gap:
         return self.missing + (CHANGE_WEIGHT - 1) * self.changed
 
 
-class Schedule:
-    """Of the frames since one keyframe. Another is due at a gap of `threshold`."""
+class History:
+    """Of the frames since one keyframe."""
 
-    def __init__(self, threshold: float, patient: float = 1) -> None:
-        self._patient = patient
-        self._threshold = threshold
+    def __init__(self) -> None:
         self._debt = 0.0
         self.newcomer_frames = 0
 
-    def is_due(self, gap: Gap) -> bool:
-        """Ask once for each frame."""
+    def add(self, gap: Gap) -> None:
         self._debt += gap.size + AGEING
         self.newcomer_frames = self.newcomer_frames + 1 if gap.has_newcomer else 0
-        return gap.size >= self._threshold or self._debt >= PATIENCE * self._threshold * self._patient
+
+    def has_lasted(self, size: float) -> bool:
+        """Whether the gaps so far add up to one of this size that has lasted too long."""
+        return self._debt >= PATIENCE * size
 
 
 def _is_still(match: Match) -> bool:

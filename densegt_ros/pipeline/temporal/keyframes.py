@@ -9,7 +9,7 @@ import numpy as np
 from densegt_ros.pipeline.evidence.sources import Evidence
 from densegt_ros.pipeline.temporal.carrying import Source, Visit, carried, observed
 from densegt_ros.pipeline.temporal.flow import Flow
-from densegt_ros.pipeline.temporal.gaps import Gap, Schedule
+from densegt_ros.pipeline.temporal.gaps import Gap, History
 from densegt_ros.pipeline.temporal.motion import Match
 
 # With more than this missing, a live frame waits for the network.
@@ -42,7 +42,7 @@ class Keyframes:
         self._live = live
         self._worker = worker
         self._flow = Flow()
-        self._schedule = Schedule(new_share)
+        self._history = History()
         self._left_s = 0.0
         self.forget()
 
@@ -69,8 +69,9 @@ class Keyframes:
             self._pending = None
             gap = Gap.of(self._ready.match)
         before = self._ready.source
-        is_due = self._schedule.is_due(gap)
-        has_newcomer = self._schedule.newcomer_frames >= NEWCOMER_FRAMES
+        self._history.add(gap)
+        is_due = gap.size >= self._new_share or self._history.has_lasted(self._new_share)
+        has_newcomer = self._history.newcomer_frames >= NEWCOMER_FRAMES
         if self._pending or not (is_due or has_newcomer):
             return carried([before], visit.fine, self._unknown), False
         if not hurried or gap.missing > POOR_COVER:
@@ -80,7 +81,7 @@ class Keyframes:
         return carried([before], visit.fine, self._unknown), True
 
     def _started(self, visit: Visit, before: Source | None, focus: np.ndarray | None = None) -> _Keyframe:
-        self._schedule = Schedule(self._new_share)
+        self._history = History()
         evidence = self._worker.submit(observed, visit, before, self._unknown, focus)
         return _Keyframe(Match.identity(visit.here), evidence)
 

@@ -6,13 +6,14 @@ No strip is then left unseen, so keyframes can be much farther apart than when e
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from densegt_ros.pipeline.evidence.sources import Evidence
 from densegt_ros.pipeline.temporal.carrying import Source, Visit, carried, observed
 from densegt_ros.pipeline.temporal.flow import Flow
-from densegt_ros.pipeline.temporal.gaps import Gap, Schedule
+from densegt_ros.pipeline.temporal.gaps import Gap, History
 from densegt_ros.pipeline.temporal.motion import Match, inverted
 from densegt_ros.util.timing import Stopwatch
 
@@ -22,46 +23,52 @@ MOST_WAITING_PIXELS = 48_000_000
 FEW_WAITING = 8
 # An object that enters a still view gets its keyframe after this many frames, and is carried back from there.
 NEWCOMER_FRAMES = 8
-WIDEST_SPACING = 0.5
-PATIENT = 3.0
+# Keyframes are this many times the allowed gap apart: more if that took many frames, as slow motion is followed best.
+LEAST_REACH = 2.0
+MOST_REACH = 4.5
+FRAMES_FOR_MOST_REACH = 40
+# Past this gap, two keyframes no longer cover all that lies between them.
+WIDEST_GAP = 0.5
+
+Visited = TypeVar("Visited", bound=Visit)
 
 
 @dataclass(frozen=True, eq=False)
-class _Waiting:
+class _Waiting(Generic[Visited]):
     """`before` is the last keyframe as this frame sees it. There is none after a cut."""
 
-    visit: Visit
+    visit: Visited
     before: Source | None
     gap: Gap | None
 
 
 @dataclass(frozen=True, eq=False)
-class Span:
+class Span(Generic[Visited]):
     """The frames since a keyframe. If the last one is a keyframe too, `evidence` is its own."""
 
-    frames: list[_Waiting]
+    frames: list[_Waiting[Visited]]
     evidence: Evidence | None
 
     @property
-    def visits(self) -> list[Visit]:
+    def visits(self) -> list[Visited]:
         return [each.visit for each in self.frames]
 
 
-class Lookahead:
-    """`new_share` is the largest gap that a frame is left with. Keyframes are `reach` times that apart."""
+class Lookahead(Generic[Visited]):
+    """`new_share` is the largest gap that a frame is left with. With `many_views`, the reach stays at its least."""
 
-    def __init__(self, unknown: np.ndarray, new_share: float, reach: float, stopwatch: Stopwatch) -> None:
+    def __init__(self, unknown: np.ndarray, new_share: float, many_views: bool, stopwatch: Stopwatch) -> None:
         self._unknown = unknown
         self._new_share = new_share
-        self._spacing = min(reach * new_share, max(new_share, WIDEST_SPACING))
+        self._most_reach = LEAST_REACH if many_views else MOST_REACH
         self._stopwatch = stopwatch
         self._flow = Flow()
         self._flow_back = Flow()
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[_Waiting[Visited]] = []
         self._last: Source | None = None
-        self._schedule = Schedule(self._spacing)
+        self._history = History()
 
-    def spans(self, visits: Iterable[Visit]) -> Iterator[Span]:
+    def spans(self, visits: Iterable[Visited]) -> Iterator[Span[Visited]]:
         """The network is asked as they are made."""
         for visit in visits:
             if visit.step is None or not self._new_share:
@@ -76,7 +83,7 @@ class Lookahead:
                 yield self._closed()
         yield from self._ended()
 
-    def evidence_in(self, span: Span) -> Iterator[Evidence]:
+    def evidence_in(self, span: Span[Visited]) -> Iterator[Evidence]:
         """For each of its frames, in order."""
         if span.evidence is None:
             for frame in span.frames:
@@ -94,7 +101,7 @@ class Lookahead:
             yield evidence
         yield span.evidence
 
-    def _followed(self, visit: Visit) -> _Waiting:
+    def _followed(self, visit: Visited) -> _Waiting[Visited]:
         if self._last is None or visit.step is None:
             return _Waiting(visit, None, None)
         latest = self._waiting[-1].before if self._waiting else self._last
@@ -102,21 +109,26 @@ class Lookahead:
         match = self._flow.followed(latest.match, visit.here.view, visit.step.shift)
         return _Waiting(visit, Source(match, self._last.evidence), Gap.of(match))
 
-    def _leaps(self, frame: _Waiting) -> bool:
+    def _leaps(self, frame: _Waiting[Visited]) -> bool:
         """Whether one step has changed so much that the frames before it could not take their evidence from here."""
         previous = self._waiting[-1].gap if self._waiting else None
         if previous is None or frame.gap is None:
             return False
-        return frame.gap.size - previous.size > self._spacing and previous.size >= self._new_share
+        return frame.gap.size - previous.size > LEAST_REACH * self._new_share and previous.size >= self._new_share
 
-    def _is_due(self, frame: _Waiting) -> bool:
-        if frame.gap is None or self._schedule.is_due(frame.gap):
+    def _is_due(self, frame: _Waiting[Visited]) -> bool:
+        if frame.gap is None:
             return True
-        camera = frame.visit.here.view.frame.camera
-        room = max(min(MOST_WAITING_PIXELS // (camera.width * camera.height), MOST_WAITING), FEW_WAITING)
-        return len(self._waiting) >= room or self._schedule.newcomer_frames >= NEWCOMER_FRAMES
+        self._history.add(frame.gap)
+        has_newcomer = self._history.newcomer_frames >= NEWCOMER_FRAMES
+        return frame.gap.size >= self._spacing() or has_newcomer or len(self._waiting) >= _room_for(frame.visit)
 
-    def _ended(self) -> Iterator[Span]:
+    def _spacing(self) -> float:
+        """The gap that calls for a keyframe now."""
+        reach = np.interp(len(self._waiting), (0, FRAMES_FOR_MOST_REACH), (LEAST_REACH, self._most_reach))
+        return max(min(float(reach) * self._new_share, WIDEST_GAP), self._new_share)
+
+    def _ended(self) -> Iterator[Span[Visited]]:
         """No later frame will show what these do."""
         if self._waiting:
             gap = self._waiting[-1].gap
@@ -126,7 +138,7 @@ class Lookahead:
         self._waiting = []
         self._last = None
 
-    def _closed(self) -> Span:
+    def _closed(self) -> Span[Visited]:
         """Make the latest frame a keyframe."""
         frames = self._waiting
         keyframe = frames[-1]
@@ -134,10 +146,10 @@ class Lookahead:
             evidence = observed(keyframe.visit, keyframe.before, self._unknown)
         self._last = Source(Match.identity(keyframe.visit.here), evidence)
         self._waiting = []
-        self._schedule = Schedule(self._spacing, PATIENT)
+        self._history = History()
         return Span(frames, evidence)
 
-    def _matches_back(self, span: Span) -> list[Match]:
+    def _matches_back(self, span: Span[Visited]) -> list[Match]:
         """How each frame before the span's keyframe maps onto that."""
         visits = span.visits
         match = Match.identity(visits[-1].here)
@@ -147,3 +159,10 @@ class Lookahead:
             match = self._flow_back.followed(match, visit.here.view, inverted(later.step.shift))
             matches.append(match)
         return matches[::-1]
+
+
+def _room_for(visit: Visit) -> int:
+    """How many frames of this size may wait."""
+    camera = visit.here.view.frame.camera
+    fitting = MOST_WAITING_PIXELS // (camera.width * camera.height)
+    return max(min(fitting, MOST_WAITING), FEW_WAITING)

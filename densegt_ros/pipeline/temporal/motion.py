@@ -56,16 +56,20 @@ class Match:
     def identity(cls, landmark: Landmark) -> "Match":
         return cls(landmark, landmark.view, np.zeros((*landmark.view.depth_m.shape, 3), np.float32))
 
+    @property
+    def positions(self) -> np.ndarray:
+        return positions(self.shift)
+
     def followed(self, step: np.ndarray) -> np.ndarray:
         """The shift from a new view to this landmark, given its shift to the view that was current."""
         shift: np.ndarray = step + pull(self.shift, positions(step))
         return shift
 
-    def add_scores(self, scores: np.ndarray, total: np.ndarray, weights: np.ndarray) -> None:
-        """Add the landmark's (h, w, channels) scores to `total`, with (h, w) float32 weights."""
+    def add_scores(self, scores: np.ndarray, total: np.ndarray, weight: float | np.ndarray = 1.0) -> None:
+        """Add the landmark's (h, w, channels) scores to `total`, in the cells that are the same."""
         height, width = scores.shape[:2]
-        shift, _ = self._at((width, height))
-        _add_moved(scores, shift, weights, total)
+        shift, same = self._at((width, height))
+        _add_moved(scores, shift, np.multiply(same, weight, dtype=np.float32), total)
 
     def covered(self, size_wh: tuple[int, int]) -> np.ndarray:
         return nearest_resize(self.same.view(np.uint8), size_wh).view(bool)

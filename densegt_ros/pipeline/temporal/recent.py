@@ -25,7 +25,6 @@ class RecentFrames:
             self._matches = [step, *older][: self._count]
         mean = np.zeros_like(first_unary)
         for match, unary in zip(self._matches, self._unaries, strict=True):
-            covered = match.covered(unary.shape[1::-1])
-            match.add_scores(unary, mean, covered / np.float32(len(self._unaries)))
+            match.add_scores(unary, mean, 1 / len(self._unaries))
         self._unaries = [first_unary, *self._unaries][: self._count]
         return mean

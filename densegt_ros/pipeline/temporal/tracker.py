@@ -5,7 +5,7 @@ import numpy as np
 
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.temporal.flow import Flow
-from densegt_ros.pipeline.temporal.motion import Landmark, Match, positions
+from densegt_ros.pipeline.temporal.motion import Landmark, Match
 from densegt_ros.util.jit import kernel
 from densegt_ros.util.sampling import pull
 
@@ -87,7 +87,7 @@ def _agreement(match: Match) -> float:
 def _lines_up(view: View, match: Match) -> bool:
     """Whether the images' fine detail does. Two bare walls of two rooms agree in all but that."""
     now = _detail(view.grey, match.inside)
-    before = _detail(pull(match.landmark.view.grey, positions(match.shift)), match.inside)
+    before = _detail(pull(match.landmark.view.grey, match.positions), match.inside)
     noise = _NOISE_ENERGY * np.count_nonzero(match.inside)
     energy = cv2.norm(now, cv2.NORM_L2SQR) + cv2.norm(before, cv2.NORM_L2SQR)
     likeness = 1 - cv2.norm(now, before, cv2.NORM_L2SQR) / (energy + noise)

@@ -1,5 +1,7 @@
 """How alike two pictures are, and finding the most alike among many."""
 
+from typing import Generic, TypeVar
+
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,6 +18,7 @@ BLANK = 4.0
 FREQUENCIES = 4
 CANDIDATES = 32
 REBUILD_EVERY = 512
+Owner = TypeVar("Owner")
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
@@ -32,7 +35,7 @@ def is_blank(vector: np.ndarray) -> bool:
     return bool(vector.std() * NOISE < vector.mean() * BLANK)
 
 
-class Album[Owner]:
+class Album(Generic[Owner]):
     """Thumbnails and whose they are. A search does not go through them all."""
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from densegt_ros.scene.room.survey import Wall
 BORDER = -1
 NUDGE_M = 1e-7
 Point = tuple[float, float]
+Item = TypeVar("Item")
 
 
 class Side(NamedTuple):
@@ -82,7 +83,7 @@ def _piece(cell: list[Side], is_kept: list[bool], cut: _Cut) -> list[Side]:
     return with_corners(sides, corners)
 
 
-def rotated[Item](items: list[Item], first: int) -> list[Item]:
+def rotated(items: list[Item], first: int) -> list[Item]:
     """The same ring, starting from another item."""
     return items[first:] + items[:first]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -19,6 +20,7 @@ MAX_LEVEL_SINE = 0.25
 OUTSIDE_SHARE = 0.02
 
 Keyframes = list[tuple[Frame, list[list[float]]]]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,7 @@ def _lines_by_edge(lines: list[Line]) -> list[list[Line]]:
     return [edge for alike in _groups(lines, _run_alike) for edge in _groups(alike, _lie_together)]
 
 
-def _groups[Item](items: list[Item], linked: Callable[[Item, Item], bool]) -> list[list[Item]]:
+def _groups(items: list[Item], linked: Callable[[Item, Item], bool]) -> list[list[Item]]:
     """Connected components."""
     if not items:
         return []

@@ -25,7 +25,7 @@ class Odometry:
     """`anchors` counts those since the start: drift grows with it."""
 
     def __init__(self) -> None:
-        self._open3d = import_open3d("so that poses can be estimated")
+        self._open3d = import_open3d("estimating poses")
         self._anchor: View | None = None
         self._anchor_pose = np.eye(4)
         self._to_anchor = np.eye(4)
