@@ -27,6 +27,7 @@ setup(
         "lzfse>=0.4.2",
         "matplotlib>=3.8",
         "mcap>=1.2",
+        "ml_dtypes>=0.5",
         "numba>=0.60",
         "numpy>=1.26",
         "onnx>=1.16",

@@ -24,17 +24,20 @@ providers._get_local_constants = lambda: providers._local_constants
 @pytest.fixture(scope="session", autouse=True)
 def _remembered_answers(pytestconfig):
     """Many tests label the same frames, so the RGB-D networks work out each answer once, until --cache-clear."""
-    from densegt_ros.models.runtime import _OpenVinoNetwork
-
+    from densegt_ros.models.runtimes.loading import Network
     from densegt_ros.util.files import locked, replacing
 
-    infer = _OpenVinoNetwork.__call__
+    infer = Network.__call__
     folder = pytestconfig.cache.mkdir("answers")
 
     def remembering(network, *inputs):
-        if "appearance-" not in str(network._compiled):
+        if "appearance-" not in network.graph.parent.name:
             return infer(network, *inputs)
-        question = [network._compiled, *((each.shape, sha256(each.tobytes()).digest()) for each in inputs)]
+        question = [
+            network.graph,
+            network.description,
+            *((each.shape, sha256(each.tobytes()).digest()) for each in inputs),
+        ]
         file = folder / f"{sha256(repr(question).encode()).hexdigest()}.npy"
         with locked(file):
             if not file.exists():
@@ -43,7 +46,7 @@ def _remembered_answers(pytestconfig):
         return [np.load(file)]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_OpenVinoNetwork, "__call__", remembering)
+        patch.setattr(Network, "__call__", remembering)
         yield
 
 

@@ -22,7 +22,6 @@ from densegt_ros.settings import Settings
 from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.timing import Stopwatch
 
-MIRROR = 0
 _PLAIN_LOOK = range(1)
 _MIRRORED_LOOK = range(3, 4)
 
@@ -84,6 +83,7 @@ class Observer:
         self._keyframes = Keyframes(sources.unknown, settings.keyframe_change, live, sources.worker)
         self._up = UpTracker()
         self._agreement = sources.new_agreement()
+        self._mirrors = self._still_views > 1
         self._was_mirrored = False
 
     @property
@@ -116,6 +116,8 @@ class Observer:
 
     def _lookahead(self) -> Lookahead[_Visit]:
         self._keyframes.forget()
+        # Frames then weigh a mirrored keyframe against a plain one.
+        self._mirrors |= self._settings.keyframe_change > 0
         # A 3D map gains from each further view of a surface.
         many_views = self._settings.map_weight > 0
         return Lookahead(self._sources.unknown, self._settings.keyframe_change, many_views, self._stopwatch)
@@ -152,4 +154,4 @@ class Observer:
         if after_cut:
             return range(self._still_views)
         # In video the keyframes are each other's further views, so it is enough to mirror every second one.
-        return _PLAIN_LOOK if self._was_mirrored or not MIRROR else _MIRRORED_LOOK
+        return _MIRRORED_LOOK if self._mirrors and not self._was_mirrored else _PLAIN_LOOK

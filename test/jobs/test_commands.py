@@ -16,7 +16,7 @@ from PIL import Image
 from densegt_ros import open_recording
 from densegt_ros.core.classes import load_classes
 from densegt_ros.io.pictures import png
-from densegt_ros.jobs.bench import there_and_back
+from densegt_ros.jobs.bench import played_once
 from densegt_ros.jobs.label import label_recording
 from densegt_ros.jobs.wireframe import wireframe_recording
 from densegt_ros.rig.rig import Rig
@@ -140,11 +140,13 @@ def test_inspect_describes_a_recording(video_folder):
     )
 
 
-def test_the_benchmarks_video_goes_there_and_back(video_folder, video, tmp_path):
-    there_and_back(open_recording(video_folder), 25, tmp_path / "long")
-    recording = open_recording(tmp_path / "long")
-    assert len(recording) == 25 and (recording[13].depth_m == video[9].depth_m).all()
-    assert recording[13].pose == pytest.approx(video[9].pose, abs=1e-6)
+def test_the_benchmark_plays_its_parts_in_order_and_no_frame_twice(video_folder, video, tmp_path):
+    parts = [open_recording(saved(tmp_path / name, frames)) for name, frames in (("a", video[:5]), ("b", video[5:]))]
+    joined = open_recording(played_once(parts, 600, tmp_path / "joined"))
+    assert len(joined) == 12 and all((joined[k].depth_m == video[k].depth_m).all() for k in range(12))
+    assert joined[9].pose == pytest.approx(video[9].pose, abs=1e-6)
+    assert len(open_recording(played_once(parts, 7, tmp_path / "short"))) == 7
+    assert played_once([open_recording(video_folder)], 600, tmp_path / "unused") == video_folder
 
 
 def test_a_mistake_exits_with_no_traceback(tmp_path):

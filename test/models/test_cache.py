@@ -2,13 +2,14 @@ import os
 import runpy
 import subprocess
 import sys
+from functools import partial
 from hashlib import sha256
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
+import onnx.parser
 import pytest
-import torch
-from densegt_ros.models.runtime import TorchNetwork, load_network
 from helpers import densegt, refuses
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,9 @@ from densegt_ros import Settings
 from densegt_ros.models.cache import ensure_cached
 from densegt_ros.models.model_file import ModelFile
 from densegt_ros.models.published import CONFIG, PINS, WEIGHTS, Pin, Published, published_file
+from densegt_ros.models.runtimes import choice
+from densegt_ros.models.runtimes.loading import load_network
+from densegt_ros.models.runtimes.network import Blueprint
 from densegt_ros.pipeline.evidence import detectors, networks
 from densegt_ros.util.jit import kernel
 
@@ -39,13 +43,17 @@ def doubled(builds):
     """Loads a network that doubles its input, and says whether it does."""
 
     def build():
-        builds.append(torch.nn.Linear(64, 64, bias=False))
-        builds[-1].weight.data = 2 * torch.eye(64)
-        return builds[-1]
+        model = onnx.parser.parse_model(
+            '<ir_version: 9, opset_import: ["": 20]> g (float[n, 64] x) => (float[n, 64] y) {y = MatMul(x, w)}'
+        )
+        model.graph.initializer.append(onnx.numpy_helper.from_array(2 * np.eye(64, dtype=np.float32), "w"))
+        builds.append(model)
+        return model
 
-    def works():
+    def works(**settings):
         values = np.arange(64, dtype=np.float32)[None]
-        return (load_network(build, (values,), "tiny", Settings(device="cpu"))(values)[0] == 2 * values).all()
+        network = load_network(Blueprint("tiny", build, (values,)), Settings(device="cpu", **settings))
+        return (network(values)[0] == 2 * values).all()
 
     return works
 
@@ -80,13 +88,33 @@ def test_any_damage_to_an_entry_is_mended(tmp_path_factory, name, damage, share)
 
 
 def test_a_network_is_built_once_and_again_only_if_its_conversion_is_damaged(cache, doubled, builds):
+    doubled = partial(doubled, runtime="openvino")
     assert doubled() and doubled() and len(builds) == 1
     [blob] = cache.rglob("model.blob")
     flip(blob)
     damaged = blob.read_bytes()
     assert doubled() and len(builds) == 1 and blob.read_bytes() != damaged
-    flip(next(cache.rglob("model.bin")))
+    flip(next(cache.rglob("model.weights")))
     assert doubled() and len(builds) == 2
+
+
+@pytest.mark.parametrize("fastest", ["onnxruntime-float", "openvino-float"])
+def test_the_ways_are_timed_once_for_each_processor_and_the_fastest_is_kept(cache, monkeypatch, fastest):
+    trials = []
+
+    def seconds(ways, *_):
+        trials.append([way.name for way in ways])
+        return {way.name: 1 if way.name == fastest else 2 for way in ways}
+
+    def chosen(has_ranges=True, **settings):
+        return choice.fastest_way(Blueprint("tiny", None, (), has_ranges), Settings(**settings), threads=2).name
+
+    monkeypatch.setattr(choice, "_least_seconds", seconds)
+    assert chosen() == chosen() == fastest and len(trials) == 1 and len(trials[0]) == 4
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "SSE41")
+    assert chosen() == fastest and len(trials) == 2
+    assert chosen(int8=False) == chosen(has_ranges=False) == fastest and not any("int8" in way for way in trials[-1])
+    assert chosen(int8=False, runtime="openvino") == "openvino-float" and len(trials) == 3
 
 
 def test_a_cache_that_cannot_be_written_still_gives_the_network(cache, doubled, capsys):
@@ -99,9 +127,9 @@ def test_the_key_follows_the_content_of_a_stand_in_and_not_its_place(tmp_path, m
     def key(load, **settings):
         keys = []
 
-        def record(build, example, key, *_):
-            keys.append(key)
-            return TorchNetwork(torch.nn.Identity(), "cpu")
+        def record(blueprint, _):
+            keys.append(blueprint.key)
+            return SimpleNamespace(description="")
 
         monkeypatch.setattr(networks, "load_network", record)
         monkeypatch.setattr(detectors, "load_network", record)

@@ -2,19 +2,16 @@ import os
 import subprocess
 import sys
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
-from densegt_ros.models.runtime import TorchNetwork
 from helpers import densegt, refuses
 
 from densegt_ros import Labeler, Settings
-from densegt_ros.geometry.view import View
-from densegt_ros.models.inputs import colour_input, shape_input
-from densegt_ros.models.model_file import ModelFile
+from densegt_ros.models.cache import cache_folder
 from densegt_ros.models.published import published_file
 from densegt_ros.models.pytorch.dinov2 import Dinov2
-from densegt_ros.models.pytorch.segmenter import Probabilities, Segmenter
 from densegt_ros.pipeline.evidence.detectors import MaskRcnn
 from densegt_ros.training import loop
 from densegt_ros.training.checkpoint import Checkpoint
@@ -31,35 +28,25 @@ def test_the_backbone_is_the_published_dinov2():
         assert torch.allclose(Dinov2(checkpoint, 0, 4).eval().fixed(image)[-1], expected, atol=1e-2)
 
 
-@pytest.mark.parametrize(
-    "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
-)
-def test_pytorch_and_the_converted_int8_network_agree(video, labeler, device):
-    view = View.of(video[0])
-    network = TorchNetwork(Probabilities(Segmenter.load(ModelFile.open("small"))), device)
-    [expected] = network(colour_input(view), shape_input(view.depth_m, view.camera.rays))
-    assert np.mean(labeler._sources._network(view, None, range(1)).argmax(2) == expected.argmax(2)) > 0.92
-
-
-def test_the_labeler_runs_on_pytorch_as_it_would_on_a_gpu(video, labeler, monkeypatch):
-    from densegt_ros.pipeline.evidence import networks
-
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    monkeypatch.setattr(networks, "load_network", lambda build, *_: TorchNetwork(build(), device))
-    assert np.mean(Labeler().label(video[0]).labels == labeler.label(video[0]).labels) > 0.92
-
-
 def test_a_warm_run_opens_no_connection_and_imports_no_pytorch(labeler, video_folder, tmp_path):
     script = (
         "import sys\n"
         "sys.addaudithook(lambda e, a: e in ('socket.connect', 'socket.getaddrinfo') and __import__('os')._exit(9))\n"
         "from densegt_ros.cli import app\n"
         "app(sys.argv[1:], standalone_mode=False)\n"
-        "assert 'torch' not in sys.modules and sys.modules['openvino_telemetry'] is None\n"
+        "assert 'torch' not in sys.modules and not sys.modules.get('openvino_telemetry')\n"
     )
-    subprocess.run(
-        [sys.executable, "-c", script, "label", video_folder, "-o", tmp_path / "run", "--device", "cpu"], check=True
-    )
+    # ONNX Runtime's telemetry is native code, which shows itself by the identifier that it stores.
+    environment = os.environ | {
+        "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+        "DENSEGT_CACHE": str(cache_folder()),
+    }
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    environment["HF_HOME"] = huggingface_hub.constants.HF_HOME
+    command = [sys.executable, "-c", script, "label", video_folder, "-o", tmp_path / "run", "--device", "cpu"]
+    subprocess.run(command, check=True, env=environment)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
     assert len(list(tmp_path.glob("run/labels/*"))) == 12
 
 
@@ -153,9 +140,8 @@ def test_training_resumes_to_the_very_same_weights(tmp_path, monkeypatch):
         ["appearance", "--steps", 40, "--batch", 2, "--frozen-quarters", 4, "--cached-views", 1],
     ],
 )
-def test_a_trained_file_learns_its_frames_and_is_never_overwritten(video_folder, video, tmp_path, monkeypatch, options):
+def test_a_trained_file_learns_its_frames_and_is_never_overwritten(video_folder, video, tmp_path, options):
     from densegt_ros.io.recordings.truth import LabelFolder
-    from densegt_ros.pipeline.evidence import networks
 
     command = [
         "train",
@@ -168,7 +154,6 @@ def test_a_trained_file_learns_its_frames_and_is_never_overwritten(video_folder,
         *options[1:],
     ]
     assert densegt(*command)[0] == 0
-    monkeypatch.setattr(networks, "load_network", lambda build, *_, **__: TorchNetwork(build(), "cpu"))
     labeler = Labeler(Settings(model=str(tmp_path / "mine.safetensors")))
     truth = LabelFolder(video_folder)
     assert np.mean(labeler.label(video[0]).labels == truth.classes.lookup_into(labeler.classes)[truth["0"]]) > 0.6

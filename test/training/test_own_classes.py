@@ -1,6 +1,5 @@
 import cv2
 import numpy as np
-from densegt_ros.models.runtime import TorchNetwork
 from helpers import densegt
 
 from densegt_ros import Labeler, Settings, open_recording
@@ -8,7 +7,6 @@ from densegt_ros.annotate.review import Review
 from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.jobs.label import label_recording
 from densegt_ros.jobs.synth import Order, synthesise
-from densegt_ros.pipeline.evidence import networks
 
 NAME = '<dock> "A"/../b'
 
@@ -34,7 +32,7 @@ def outline_the_bed(run, recording):
     review.correct(frame, outline, NAME, review.describe()["revision"])
 
 
-def test_a_class_marked_on_one_bed_is_found_on_another_and_on_nothing_else(tmp_path, monkeypatch):
+def test_a_class_marked_on_one_bed_is_found_on_another_and_on_nothing_else(tmp_path):
     marked = bedroom(tmp_path / "marked", seed=5)
     # One look at each frame is several times faster.
     run = label_recording(marked, tmp_path / "run", Labeler(Settings(still_views=1)))
@@ -43,8 +41,6 @@ def test_a_class_marked_on_one_bed_is_found_on_another_and_on_nothing_else(tmp_p
     status, said = densegt("train", "classes", run.path, "-o", model)
     assert status == 0 and NAME in said
 
-    # Converting the new model for OpenVINO would take longer than all the rest.
-    monkeypatch.setattr(networks, "load_network", lambda build, *_: TorchNetwork(build(), "cpu"))
     labeler = Labeler(Settings(model=str(model), still_views=1))
     assert labeler.classes.names[-1] == NAME
     unseen = bedroom(tmp_path / "unseen", seed=4)

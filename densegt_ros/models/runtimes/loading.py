@@ -1,5 +1,6 @@
 """A network, stored once as ONNX and run in the fastest way."""
 
+import threading
 from collections import Counter
 from dataclasses import replace
 from functools import cache, partial
@@ -25,6 +26,7 @@ class Network:
 
     def __init__(self, session: Session, folder: Path, way: Way) -> None:
         self._session = session
+        self._lock = threading.Lock()
         self._calls: Counter[Shapes] = Counter()
         self.graph = folder / GRAPH
         self.description = session.description
@@ -32,8 +34,10 @@ class Network:
             self.description += ", int8"
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        self._calls[shapes_of(inputs)] += 1
-        return self._session(*inputs)
+        # A loop that its caller has left may still be looking ahead on a thread of its own.
+        with self._lock:
+            self._calls[shapes_of(inputs)] += 1
+            return self._session(*inputs)
 
     def gflop(self) -> float:
         """Of all calls so far."""

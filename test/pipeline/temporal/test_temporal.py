@@ -1,16 +1,24 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 from helpers import texture, wall_frame
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.sources import Evidence
+from densegt_ros.pipeline.temporal.carrying import Visit
 from densegt_ros.pipeline.temporal.keyframes import Keyframes
-from densegt_ros.pipeline.temporal.motion import Landmark
+from densegt_ros.pipeline.temporal.lookahead import MOST_WAITING, Lookahead
+from densegt_ros.pipeline.temporal.motion import Landmark, inverted
 from densegt_ros.pipeline.temporal.recent import RecentFrames
 from densegt_ros.pipeline.temporal.tracker import Tracker
+from densegt_ros.util.timing import Stopwatch
 
 WIDE = texture(1, (960, 240))
 
@@ -40,6 +48,19 @@ def test_wrong_poses_are_reported_and_flow_is_used():
     *_, (_, step, tracker) = steps(frames)
     assert np.median(step.shift[..., 0]) == pytest.approx(2, abs=0.2)
     assert "poses disagree" in tracker.problems[0]
+
+
+def test_a_pose_that_is_a_frame_late_gives_way_to_flow_and_is_no_cut():
+    fine = cv2.resize(np.random.default_rng(0).integers(118, 138, (60, 90, 3), np.uint8), (360, 240))
+    frames = [replace(panned(0, posed=True), rgb=fine[:, left : left + 320].copy()) for left in (0, 6)]
+    *_, (_, step, tracker) = steps(frames)
+    assert np.median(step.shift[..., 0]) == pytest.approx(3, abs=0.3) and not tracker.steps["cut"]
+
+
+def test_a_shift_and_its_inverse_cancel():
+    rows, columns = np.indices((120, 160), np.float32)
+    zoom = np.dstack([0.1 * (columns - 80), 0.1 * (rows - 60), np.full_like(rows, 0.1)])
+    assert inverted(zoom)[20, 25] == pytest.approx([5, 40 / 11, -0.1], abs=0.05)
 
 
 @pytest.mark.parametrize("after", [wall_frame(texture(9)), replace(panned(0), depth_m=np.ones((240, 320), np.float32))])
@@ -74,9 +95,18 @@ def evidence(channel):
     return Evidence(np.tile(np.eye(8, dtype=np.float32)[channel], (120, 160, 1)))
 
 
+def visits(frames, observe=lambda view, focus: evidence(0)):
+    for here, step, _ in steps(frames):
+        yield Visit(here, step, here.view, partial(observe, here.view))
+
+
+def forwards(live=False):
+    return Keyframes(np.zeros(8, np.float32), 0.15, live, ThreadPoolExecutor(1))
+
+
 def keyframes_of(frames):
-    keyframes = Keyframes(np.zeros(8, np.float32), 0.15, live=False)
-    return [keyframes.evidence(here, step, here.view, lambda: evidence(0))[1] for here, step, _ in steps(frames)]
+    keyframes = forwards()
+    return [keyframes.evidence(visit)[1] for visit in visits(frames)]
 
 
 def test_keyframes_follow_how_much_is_new():
@@ -87,11 +117,11 @@ def test_keyframes_follow_how_much_is_new():
 
 def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer(monkeypatch):
     monkeypatch.setattr("densegt_ros.pipeline.temporal.keyframes.IDLE_S", float("inf"))
-    keyframes = Keyframes(np.zeros(8, np.float32), 0.15, live=True)
+    keyframes = forwards(live=True)
     release = threading.Event()
     seen = []
 
-    def slow():
+    def slow(_):
         assert release.wait(30)
         return evidence(1)
 
@@ -99,6 +129,78 @@ def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer(monke
         if index == 8:
             release.set()
             keyframes._pending.evidence.result()
-        found, _ = keyframes.evidence(here, step, here.view, slow if index else lambda: evidence(0))
+        found, _ = keyframes.evidence(Visit(here, step, here.view, slow if index else lambda _: evidence(0)))
         seen.append(int(found.scores[60, 40].argmax()))
     assert seen == [0] * 8 + [1]
+
+
+def by_colour(view, focus=None):
+    """Channel 1 where the picture is pure magenta, and 0 elsewhere."""
+    is_magenta = (view.rgb == (255, 0, 255)).all(2)
+    return Evidence(np.eye(8, dtype=np.float32)[is_magenta.astype(int)])
+
+
+def looked_ahead(frames):
+    """Each frame's scores, and the keyframes' numbers."""
+    lookahead = Lookahead(np.zeros(8, np.float32), 0.1, False, Stopwatch())
+    scores = []
+    keyframes = []
+    for span in lookahead.spans(visits(frames, by_colour)):
+        scores += [each.scores for each in lookahead.evidence_in(span)]
+        if span.evidence:
+            keyframes.append(len(scores) - 1)
+    return scores, keyframes
+
+
+def test_looking_ahead_leaves_no_strip_unseen_with_half_the_keyframes():
+    frames = [panned(4 * k) for k in range(60)]
+    scores, keyframes = looked_ahead(frames)
+    assert len(keyframes) <= 4 < sum(keyframes_of(frames))
+    assert all(np.mean(each.sum(2) > 0.99) > 0.97 for each in scores[: keyframes[-1]])
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from([0, 2, 12, 40, "cut"]), max_size=14))
+def test_looking_ahead_gives_every_frame_once_and_leaves_none_poorly_covered(moves):
+    frames = [panned(0)]
+    left = 0
+    for number, move in enumerate(moves):
+        left += 0 if move == "cut" else move
+        frames.append(wall_frame(texture(10 + number)) if move == "cut" else panned(left))
+    scores, _ = looked_ahead(frames)
+    assert len(scores) == len(frames) and all(np.mean(each.sum(2) > 0.99) > 0.85 for each in scores)
+
+
+def test_a_still_view_does_not_hold_frames_for_ever():
+    assert looked_ahead([panned(0)] * (MOST_WAITING + 5))[1] == [0, MOST_WAITING]
+
+
+def with_newcomer(before, after):
+    """A still view, and then a thing that covers half a per cent of it."""
+    entered = panned(0)
+    entered.rgb[100:120, 140:160] = (255, 0, 255)
+    return [panned(0)] * before + [entered] * after
+
+
+@pytest.mark.parametrize("stays", [3, 40])
+def test_an_object_that_enters_a_still_view_is_labelled_from_its_first_frame(stays):
+    scores, _ = looked_ahead(with_newcomer(5, stays))
+    assert [int(each[55, 75].argmax()) for each in scores] == [0] * 5 + [1] * stays
+
+
+def test_live_an_object_that_enters_a_still_view_gets_a_look_of_its_own_at_once(monkeypatch):
+    monkeypatch.setattr("densegt_ros.pipeline.temporal.keyframes.IDLE_S", float("inf"))
+    keyframes = forwards(live=True)
+    looks = []
+
+    def observe(view, focus):
+        looks.append(focus)
+        return by_colour(view)
+
+    seen = []
+    for visit in visits(with_newcomer(5, 6), observe):
+        seen.append(int(keyframes.evidence(visit)[0].scores[55, 75].argmax()))
+        if keyframes._pending:
+            keyframes._pending.evidence.result()
+    whole, focus = looks
+    assert seen == [0] * 7 + [1] * 4 and whole is None and focus[55, 75] and focus.mean() < 0.01
