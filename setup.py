@@ -25,7 +25,6 @@ setup(
         "isal>=1.6",
         "jinja2>=3.1",
         "lzfse>=0.4.2",
-        "matplotlib>=3.8",
         "mcap>=1.2",
         "ml_dtypes>=0.5",
         "numba>=0.60",

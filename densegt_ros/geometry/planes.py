@@ -61,7 +61,7 @@ def fit_planes(depth_m: np.ndarray, rays: np.ndarray, max_range_m: float = MAX_R
     min_points = MIN_PLANE_SHARE * depth_m.size
     block_sums = _moments(depth_m, rays, segments, int(segments.max()) + 1)
     rough = _merge(block_sums, min_points)
-    owner = _assign(depth_m, rays, rough, segments)
+    owner = _assign(depth_m, rays, rough, segments, len(block_sums))
     # A block that straddles two surfaces can pass as flat, and tilts a narrow plane.
     plane_sums = _moments(depth_m, rays, owner, len(rough))
     return Planes(_refitted(rough, plane_sums, min_points), owner)
@@ -136,53 +136,94 @@ def _fits(sums: np.ndarray, segment: int, a: float, b: float, c: float) -> bool:
 
 
 @kernel
-def _is_flat(sums: np.ndarray, segment: int) -> bool:
-    if sums[segment, 0] < MIN_SEGMENT_POINTS:
-        return False
-    a, b, c = _least_squares(sums[segment])
-    return _fits(sums, segment, a, b, c)
+def _are_flat(sums: np.ndarray) -> np.ndarray:
+    flat = np.zeros(len(sums), np.bool_)
+    for segment in range(len(sums)):
+        if sums[segment, 0] >= MIN_SEGMENT_POINTS:
+            a, b, c = _least_squares(sums[segment])
+            flat[segment] = _fits(sums, segment, a, b, c)
+    return flat
+
+
+def _merge(sums: np.ndarray, min_points: float) -> np.ndarray:
+    """Sorting and picking are NumPy's, as Numba takes seconds to compile them."""
+    flat_sums = sums[_are_flat(sums)]
+    best_first = np.argsort(-_support(flat_sums), kind="stable")
+    planes = np.zeros((MAX_PLANES, 3))
+    return planes[: _grow(flat_sums, best_first, min_points, planes)]
 
 
 @kernel
-def _merge(sums: np.ndarray, min_points: float) -> np.ndarray:
-    free = np.array([segment for segment in range(len(sums)) if _is_flat(sums, segment)])
-    support = np.zeros(len(free))
-    for place, seed in enumerate(free):
+def _support(sums: np.ndarray) -> np.ndarray:
+    """For each segment, the points of a sample of the others that fit its plane."""
+    support = np.zeros(len(sums))
+    for seed in range(len(sums)):
         a, b, c = _least_squares(sums[seed])
-        for other in free[place % SUPPORT_STRIDE :: SUPPORT_STRIDE]:
+        for other in range(seed % SUPPORT_STRIDE, len(sums), SUPPORT_STRIDE):
             if _fits(sums, other, a, b, c):
-                support[place] += sums[other, 0]
-    taken = np.zeros(len(sums), np.bool_)
-    planes = np.zeros((MAX_PLANES, 3))
+                support[seed] += sums[other, 0]
+    return support
+
+
+@kernel
+def _grow(sums: np.ndarray, seeds: np.ndarray, min_points: float, planes: np.ndarray) -> int:
+    """Fill in `planes` from each free seed in turn, and say how many there are."""
+    owners = np.full(len(sums), -1)
+    members = np.zeros(len(sums), np.bool_)
+    total = np.zeros(sums.shape[1])
     count = 0
-    for seed in free[np.argsort(-support, kind="mergesort")]:
-        if taken[seed] or count == MAX_PLANES:
+    for seed in seeds:
+        if owners[seed] >= 0 or count == MAX_PLANES:
             continue
-        total = sums[seed].copy()
-        members = [seed]
+        members[:] = False
+        members[seed] = True
+        _add_up(sums, members, total)
         # A small segment's tilt is uncertain, so the plane is refitted until it stops growing.
         for _ in range(MAX_GROWTH_ROUNDS):
-            a, b, c = _least_squares(total)
-            grown = [other for other in free if not taken[other] and _fits(sums, other, a, b, c)]
-            if not grown or grown == members:
+            if not _gather(sums, owners, total, members):
                 break
-            members = grown
-            total = np.zeros(10)
-            for member in members:
-                total += sums[member]
+            _add_up(sums, members, total)
         if total[0] >= min_points:
-            planes[count] = _least_squares(total)
+            planes[count, 0], planes[count, 1], planes[count, 2] = _least_squares(total)
+            for segment in range(len(sums)):
+                if members[segment]:
+                    owners[segment] = count
             count += 1
-            for member in members:
-                taken[member] = True
-    return planes[:count]
+    return count
 
 
 @kernel
-def _assign(depth_m: np.ndarray, rays: np.ndarray, planes: np.ndarray, segments: np.ndarray) -> np.ndarray:
+def _gather(sums: np.ndarray, owners: np.ndarray, total: np.ndarray, members: np.ndarray) -> bool:
+    """Make the free segments that fit the plane of `total` its `members`, if any do. Say if that changed them."""
+    a, b, c = _least_squares(total)
+    fitting = np.zeros(len(sums), np.bool_)
+    has_any = False
+    differs = False
+    for segment in range(len(sums)):
+        fitting[segment] = owners[segment] < 0 and _fits(sums, segment, a, b, c)
+        has_any |= fitting[segment]
+        differs |= fitting[segment] != members[segment]
+    if has_any:
+        for segment in range(len(sums)):
+            members[segment] = fitting[segment]
+    return has_any and differs
+
+
+@kernel
+def _add_up(sums: np.ndarray, members: np.ndarray, total: np.ndarray) -> None:
+    total[:] = 0
+    for segment in range(len(sums)):
+        if members[segment]:
+            for term in range(len(total)):
+                total[term] += sums[segment, term]
+
+
+@kernel
+def _assign(depth_m: np.ndarray, rays: np.ndarray, planes: np.ndarray, segments: np.ndarray, count: int) -> np.ndarray:
     """Give each cell its nearest plane, less the slivers where a plane merely cuts through some other surface."""
     owner = np.full(depth_m.shape, -1, np.int32)
-    votes = np.zeros((segments.max() + 1, len(planes) + 1), np.int32)
+    votes = np.zeros((count, len(planes) + 1), np.int32)
+    totals = np.zeros(count, np.int32)
     for row in range(depth_m.shape[0]):
         for column in range(depth_m.shape[1]):
             if depth_m[row, column] > 0:
@@ -198,7 +239,7 @@ def _assign(depth_m: np.ndarray, rays: np.ndarray, planes: np.ndarray, segments:
                         best = plane
                 owner[row, column] = best
                 votes[segments[row, column], best + 1] += 1
-    totals = votes.sum(axis=1)
+                totals[segments[row, column]] += 1
     for row in range(depth_m.shape[0]):
         for column in range(depth_m.shape[1]):
             segment = segments[row, column]
@@ -214,5 +255,5 @@ def _refitted(planes: np.ndarray, sums: np.ndarray, min_points: float) -> np.nda
     refitted = planes.copy()
     for plane in range(len(planes)):
         if sums[plane, 0] >= min_points:
-            refitted[plane] = _least_squares(sums[plane])
+            refitted[plane, 0], refitted[plane, 1], refitted[plane, 2] = _least_squares(sums[plane])
     return refitted

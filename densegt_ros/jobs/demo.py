@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from densegt_ros.io.recordings import open_recording
+from densegt_ros.io.recordings import Recording, open_recording
 from densegt_ros.jobs.evaluate import evaluate
 from densegt_ros.jobs.label import label_recording
+from densegt_ros.jobs.prepare import warm_up
 from densegt_ros.jobs.synth import Order, synthesise
 from densegt_ros.jobs.wireframe import wireframe_recording
+from densegt_ros.jobs.workers import new_worker
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.util.errors import DensegtError
@@ -17,8 +19,12 @@ ROOM = Order(frames=150, seed=8, room_types=("living room",), shapes=("rectangle
 def run_demo(source: Path | None, parent: Path) -> tuple[RunFolder, list[str]]:
     """The run, and what to tell the user about it."""
     folder = _new_folder(parent)
-    recording = open_recording(source or synthesise(folder / "input", ROOM)[0])
-    run = label_recording(recording, folder / "run", Labeler())
+    if source:
+        recording = open_recording(source)
+        labeler = Labeler()
+    else:
+        recording, labeler = _room_and_labeler(folder / "input")
+    run = label_recording(recording, folder / "run", labeler)
     notes = []
     if source is None:
         accuracy = evaluate(run.path, recording.path)["pooled"]["pixel_accuracy"]
@@ -28,6 +34,15 @@ def run_demo(source: Path | None, parent: Path) -> tuple[RunFolder, list[str]]:
     except DensegtError as error:
         notes.append(f"No wireframe: {error}")
     return run, notes
+
+
+def _room_and_labeler(folder: Path) -> tuple[Recording, Labeler]:
+    """On a first run each of them compiles its loops, which one process cannot do side by side."""
+    with new_worker() as worker:
+        rooms = worker.submit(synthesise, folder, ROOM)
+        labeler = Labeler()
+        warm_up(labeler)
+        return open_recording(rooms.result()[0]), labeler
 
 
 def _new_folder(parent: Path) -> Path:

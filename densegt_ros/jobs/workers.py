@@ -32,7 +32,7 @@ def run_locally(jobs: list[Job], most_workers: int | None = None) -> Iterator[tu
     # A pool for each process, because a crash breaks the whole of a pool.
     idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
     for _ in range(count):
-        idle.put(_new_worker())
+        idle.put(new_worker())
 
     def run(job: Job) -> tuple[Job, Outcome]:
         worker = idle.get()
@@ -41,7 +41,7 @@ def run_locally(jobs: list[Job], most_workers: int | None = None) -> Iterator[tu
         try:
             return job, worker.submit(run_job, shared).result()
         except BrokenProcessPool:
-            worker = _new_worker()
+            worker = new_worker()
             return job, f"{job.source}: its process was killed, perhaps for want of memory; run the command again"
         finally:
             idle.put(worker)
@@ -57,7 +57,7 @@ def run_locally(jobs: list[Job], most_workers: int | None = None) -> Iterator[tu
             idle.get().shutdown()
 
 
-def _new_worker() -> ProcessPoolExecutor:
+def new_worker() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
 

@@ -53,7 +53,7 @@ class Labeler:
         return self._observer.observe(self._measure(frame))
 
     def observe_all(self, frames: Iterable[Frame]) -> Iterator[Observation]:
-        return self._observer.observe_all(prefetch(map(self._measure, frames)))
+        return prefetch(self._observer.observe_all(prefetch(map(self._measure, frames))))
 
     def skim(self, frames: Iterable[Frame]) -> Iterator[Skimmed]:
         return self._observer.skim(prefetch(map(self._measure, frames)))

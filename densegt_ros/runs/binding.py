@@ -84,9 +84,9 @@ class Binding:
 
     def begin_ledger(self) -> None:
         """Let a run of an earlier release notice changes from now on. Its poses may have changed unnoticed already."""
-        from densegt_ros.runs.corrections.keeping import refit_corrections
-
         if not self._has_ledger:
+            from densegt_ros.runs.corrections.keeping import refit_corrections
+
             refit_corrections(self._run, self._recording)
             # A run that cannot be written to can still be read.
             with suppress(OSError):

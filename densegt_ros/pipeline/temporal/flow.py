@@ -9,6 +9,9 @@ from densegt_ros.util.jit import kernel
 from densegt_ros.util.sampling import pull
 
 FLOW_NOISE = 0.3
+# A chain of steps is refined once it has gone this far. Each step counts for a little, however small it is.
+REFINING_CELLS = 4.0
+LEAST_DRIFT_CELLS = 1.0
 
 
 class Flow:
@@ -22,8 +25,10 @@ class Flow:
     def followed(self, match: Match, view: View, step: np.ndarray) -> Match:
         """`match`, taken on to `view`. `step` is the shift from there to the view that `match` is of."""
         chained = match.followed(step)
-        shift = self.refined(view, match.landmark.view, chained)
-        return Match(match.landmark, view, shift)
+        drift = match.drift + LEAST_DRIFT_CELLS + float(np.abs(step[::8, ::8, :2]).mean())
+        if drift < REFINING_CELLS:
+            return Match(match.landmark, view, chained, drift)
+        return Match(match.landmark, view, self.refined(view, match.landmark.view, chained))
 
     def refined(self, view: View, earlier: View, shift: np.ndarray) -> np.ndarray:
         """Take out the drift of a chained shift, by the flow that is left between the two images."""

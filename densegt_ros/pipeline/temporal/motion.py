@@ -45,9 +45,13 @@ class Landmark:
 
 
 class Match:
-    """How the current view maps onto a landmark. `same` is (h, w) bool: in its picture, unhidden and unchanged."""
+    """How the current view maps onto a landmark. `same` is (h, w) bool: in its picture, unhidden and unchanged.
 
-    def __init__(self, landmark: Landmark, view: View, shift: np.ndarray) -> None:
+    `drift` is how many cells of steps have been chained since the two images were last compared.
+    """
+
+    def __init__(self, landmark: Landmark, view: View, shift: np.ndarray, drift: float = 0.0) -> None:
+        self.drift = drift
         self.landmark = landmark
         self.shift = shift
         self.inside, self.same = _compare(view.rgb, view.depth_m, shift, landmark.view.rgb, *landmark.ranges)
