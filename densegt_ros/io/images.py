@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, TiffImagePlugin
 
 from densegt_ros.core.camera import MAX_SIDE_PX
+from densegt_ros.io.depth_png import decode_depth_png, is_depth_png
 from densegt_ros.util.errors import CorruptFrameError, DensegtError
 
 _NO_READING = 65535
@@ -27,15 +28,21 @@ def decode(data: bytes | np.ndarray, source: object, flags: int = cv2.IMREAD_UNC
         check_size(_tiff_size(content, source), source)
     else:
         is_jpeg = _opened(content, source).format == "JPEG"
-    try:
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    except cv2.error:
-        image = None
+    image = _pixels(content, flags)
     # OpenCV 4 fills a cut-off JPEG with grey, so its last scan must be seen to end.
     is_cut_off = is_jpeg and content.rfind(_JPEG_END) < content.rfind(_JPEG_START_OF_SCAN)
     if image is None or is_cut_off:
         raise CorruptFrameError(f"{source}: {_NOT_AN_IMAGE}")
     return image
+
+
+def _pixels(content: bytes, flags: int) -> np.ndarray | None:
+    if flags == cv2.IMREAD_UNCHANGED and is_depth_png(content):
+        return decode_depth_png(content)
+    try:
+        return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error:
+        return None
 
 
 def _opened(content: bytes, source: object) -> Image.Image:

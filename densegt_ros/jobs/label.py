@@ -11,8 +11,7 @@ from densegt_ros.io.recordings import Recording
 from densegt_ros.jobs.resuming import begin
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.pipeline.stage_pictures import STAGE_NAMES, stage_picture
-from densegt_ros.runs.binding import EVIDENCE
-from densegt_ros.runs.corrections.file import FILE_NAME as CORRECTIONS
+from densegt_ros.runs.binding import EVIDENCE, refit_any_corrections
 from densegt_ros.runs.record import Counts, MapFacts, Timings
 from densegt_ros.runs.report import write_report
 from densegt_ros.runs.result_files import DamagedResultError
@@ -85,11 +84,7 @@ def _finish(run: RunFolder, recording: Recording, labeler: Labeler, tally: Tally
         record.counts.skipped = len(record.skipped)
     of_the_scene = run.record.map.problems if run.record.map else []
     run.note_problems(recording, labeler.problems + of_the_scene)
-    if (run.path / CORRECTIONS).exists():
-        # Its imports would add a tenth to every start.
-        from densegt_ros.runs.corrections.keeping import refit_corrections
-
-        refit_corrections(run, recording)
+    refit_any_corrections(run, recording)
     write_report(run, recording)
     with run.changing_record() as record:
         record.complete = True

@@ -31,8 +31,10 @@ def appearance_blueprint(model: ModelFile, stand_in: str | None, backbone_digest
 
         return block_graph(model, stand_in, tokens)
 
-    trial = Blueprint(f"block-{width}", build_block, (tokens,))
-    return Blueprint(f"appearance-{model.digest}-{backbone_digest}", build, example, has_ranges=True, trial=trial)
+    trial = Blueprint(str(model.path), f"block-{width}", build_block, (tokens,))
+    return Blueprint(
+        str(model.path), f"appearance-{model.digest}-{backbone_digest}", build, example, has_ranges=True, trial=trial
+    )
 
 
 def depth_blueprint(model: ModelFile) -> Blueprint:
@@ -43,7 +45,7 @@ def depth_blueprint(model: ModelFile) -> Blueprint:
 
         return depth_graph(model, example)
 
-    return Blueprint(f"depth-{model.digest}", build, (example,))
+    return Blueprint(str(model.path), f"depth-{model.digest}", build, (example,))
 
 
 def student_blueprint(model: ModelFile) -> Blueprint:
@@ -52,4 +54,4 @@ def student_blueprint(model: ModelFile) -> Blueprint:
 
         return onnx.load_from_string(model.path.read_bytes())
 
-    return Blueprint(f"student-{model.digest}", build, (np.zeros((1, 3, 240, 320), np.float32),))
+    return Blueprint(str(model.path), f"student-{model.digest}", build, (np.zeros((1, 3, 240, 320), np.float32),))

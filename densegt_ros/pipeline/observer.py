@@ -104,14 +104,15 @@ class Observer:
         """From the frames on both sides of each."""
         lookahead = self._lookahead()
         for span in prefetch(self._spans(lookahead, frames), depth=1):
-            for visit, evidence in zip(span.visits, lookahead.evidence_in(span), strict=True):
+            for visit, evidence in lookahead.emptied(span):
                 yield visit.with_evidence(evidence, keyframe=evidence is span.evidence)
 
     def skim(self, frames: Iterable[Measured]) -> Iterator[Skimmed]:
         """The keyframes of `observe_all`, with nothing carried to the frames between."""
         for span in prefetch(self._spans(self._lookahead(), frames), depth=1):
-            for visit in span.visits:
-                native = span.evidence.native if span.evidence and visit is span.visits[-1] else None
+            visits = span.visits
+            for visit in visits:
+                native = span.evidence.native if span.evidence and visit is visits[-1] else None
                 yield Skimmed(visit.here.view, visit.step, native)
 
     def _lookahead(self) -> Lookahead[_Visit]:

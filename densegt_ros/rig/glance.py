@@ -86,6 +86,6 @@ def _network() -> Network | None:
     key = f"glance-{sha256(HEAD.read_bytes()).hexdigest()[:16]}-{backbone.digest()}"
     try:
         # It runs a few times at most, which would not repay timing the other ways.
-        return load_network(Blueprint(key, build, example), Settings(device="cpu", runtime="onnxruntime"))
+        return load_network(Blueprint(BACKBONE, key, build, example), Settings(device="cpu", runtime="onnxruntime"))
     except DensegtError:
         return None

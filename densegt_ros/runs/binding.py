@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from densegt_ros.io.recordings import Recording, open_recording
 from densegt_ros.io.recordings.listing import stem_key
 from densegt_ros.rig.rig import Rig
+from densegt_ros.runs.corrections.file import FILE_NAME as CORRECTIONS
 from densegt_ros.runs.ledger import Changes, Ledger, ledger_of, load_ledger, save_ledger
 from densegt_ros.runs.record import Input
 from densegt_ros.runs.tally import mean_confidences
@@ -30,17 +31,28 @@ class OtherRecordingError(DensegtError):
     """A recording has nothing in common with the run that it was given for."""
 
 
-class Binding:
-    """A recording as it is now, against what `run` was made from. Another recording is refused."""
+def refit_any_corrections(run: "RunFolder", recording: Recording) -> None:
+    """Most runs have none, and are spared imports that would add a tenth to their start."""
+    if (run.path / CORRECTIONS).exists():
+        from densegt_ros.runs.corrections.keeping import refit_corrections
 
-    def __init__(self, run: "RunFolder", recording: Recording) -> None:
+        refit_corrections(run, recording)
+
+
+class Binding:
+    """A recording as it is now, against what `run` was made from. Another recording is refused.
+
+    `now` is its ledger, if that has just been made.
+    """
+
+    def __init__(self, run: "RunFolder", recording: Recording, now: Ledger | None = None) -> None:
         self._run = run
         self._recording = recording
         self._rig = recording.rig
         self._file = run.path / LEDGER
         self._has_ledger = self._file.exists()
         known = load_ledger(self._file) if self._has_ledger else {}
-        now = ledger_of(recording, known)
+        now = now or ledger_of(recording, known)
         # Earlier releases kept no ledger. If their fingerprint fits, the frames are taken to be as they were.
         self._is_confirmed = self._has_ledger or self._fingerprint_fits()
         self.changes = Changes(known if self._has_ledger else now, now)
@@ -85,9 +97,7 @@ class Binding:
     def begin_ledger(self) -> None:
         """Let a run of an earlier release notice changes from now on. Its poses may have changed unnoticed already."""
         if not self._has_ledger:
-            from densegt_ros.runs.corrections.keeping import refit_corrections
-
-            refit_corrections(self._run, self._recording)
+            refit_any_corrections(self._run, self._recording)
             # A run that cannot be written to can still be read.
             with suppress(OSError):
                 save_ledger(self.changes.now, self._file)

@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet
+from densegt_ros.core.frame import Frame
 from densegt_ros.geometry.view import shrink
 from densegt_ros.io.images import read_colour
 from densegt_ros.io.pictures import heat, jpeg, overlay
@@ -19,6 +20,7 @@ from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.runs.tally import mean_confidences
 from densegt_ros.util.errors import CorruptFrameError
 from densegt_ros.util.files import write_atomically
+from densegt_ros.util.prefetch import map_ahead
 
 SAMPLES = 9
 DOUBTFUL = 3
@@ -68,12 +70,12 @@ def _wireframes(run: RunFolder, recording: Recording) -> dict[str, np.ndarray]:
 
 
 def _cards(run: RunFolder, recording: Recording, classes: ClassSet, stems: list[str]) -> list[dict[str, Any]]:
-    cards = []
-    for frame in recording.frames(map(recording.position, filter(run.has, stems))):
+    def card(frame: Frame) -> dict[str, Any]:
         result = run.result(frame)
         tinted = overlay(frame.picture, result.labels, classes)
-        cards.append({"stem": frame.stem, "overlay": tinted, "confidence": heat(result.confidence)})
-    return cards
+        return {"stem": frame.stem, "overlay": tinted, "confidence": heat(result.confidence)}
+
+    return list(map_ahead(card, recording.frames(map(recording.position, filter(run.has, stems)))))
 
 
 def _without_place(sentence: str, recording: Recording) -> str:

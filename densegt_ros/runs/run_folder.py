@@ -94,8 +94,9 @@ class RunFolder:
 
     def link(self, recording: Recording) -> None:
         """Remember the input as it is now. A room that no longer fits it is deleted."""
-        self.against(recording).adopt()
-        self._binding = None
+        binding = self.against(recording)
+        binding.adopt()
+        self._binding = Binding(self, recording, binding.changes.now)
         self.note_problems(recording)
 
     def note_problems(self, recording: Recording, found_labelling: list[str] | None = None) -> None:

@@ -52,7 +52,7 @@ def doubled(builds):
 
     def works(**settings):
         values = np.arange(64, dtype=np.float32)[None]
-        network = load_network(Blueprint("tiny", build, (values,)), Settings(device="cpu", **settings))
+        network = load_network(Blueprint("tiny", "tiny", build, (values,)), Settings(device="cpu", **settings))
         return (network(values)[0] == 2 * values).all()
 
     return works
@@ -107,7 +107,7 @@ def test_the_ways_are_timed_once_for_each_processor_and_the_fastest_is_kept(cach
         return {way.name: 1 if way.name == fastest else 2 for way in ways}
 
     def chosen(has_ranges=True, **settings):
-        return choice.fastest_way(Blueprint("tiny", None, (), has_ranges), Settings(**settings), threads=2).name
+        return choice.fastest_way(Blueprint("tiny", "tiny", None, (), has_ranges), Settings(**settings), threads=2).name
 
     monkeypatch.setattr(choice, "_least_seconds", seconds)
     assert chosen() == chosen() == fastest and len(trials) == 1 and len(trials[0]) == 4

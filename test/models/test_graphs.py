@@ -129,10 +129,13 @@ def test_a_look_at_a_small_part_takes_a_third_of_the_work_and_labels_that_part_a
     inputs = colour_input(view), shape_input(view.depth_m, view.camera.rays)
     focus = np.zeros((120, 160), bool)
     focus[70:90, 60:85] = True
-    network = load_network(appearance_blueprint(ModelFile.open("small"), None, "test"), Settings(device="cpu"))
-    [whole] = network._session(*cut_tokens(*inputs))
+    model = ModelFile.open("small")
+    network = load_network(
+        appearance_blueprint(model, None, model.architecture.published().digest()), Settings(device="cpu")
+    )
+    [whole] = network(*cut_tokens(*inputs))
     tokens = cut_tokens(*inputs, sides_around(focus))
-    [part] = network._session(*tokens)
+    [part] = network(*tokens)
     assert len(tokens.colours) < 768 / 3 and np.mean(part[focus].argmax(1) == whole[focus].argmax(1)) > 0.8
 
 

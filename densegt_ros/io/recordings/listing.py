@@ -1,5 +1,6 @@
 """Finding image files and putting them in order."""
 
+import os
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -68,8 +69,8 @@ def visible(folder: Path) -> list[Path]:
 
 def child(folder: Path, *names: str) -> Path | None:
     """The first of `names` that is in `folder`, in any letter case."""
-    present = {path.name.lower(): path for path in folder.iterdir()} if folder.is_dir() else {}
-    return next((present[name.lower()] for name in names if name.lower() in present), None)
+    present = {each.name.lower(): each.name for each in os.scandir(folder)} if folder.is_dir() else {}
+    return next((folder / present[name.lower()] for name in names if name.lower() in present), None)
 
 
 def files_in(folder: Path | None, suffixes: tuple[str, ...]) -> list[Path]:

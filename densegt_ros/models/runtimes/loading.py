@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -24,20 +25,18 @@ GRAPH_VERSION = 3
 class Network:
     """It counts its work, for benchmarks."""
 
-    def __init__(self, session: Session, folder: Path, way: Way) -> None:
-        self._session = session
+    def __init__(self, opening: Future[Session], folder: Path, description: str) -> None:
+        self._opening = opening
         self._lock = threading.Lock()
         self._calls: Counter[Shapes] = Counter()
         self.graph = folder / GRAPH
-        self.description = session.description
-        if way.in_int8:
-            self.description += ", int8"
+        self.description = description
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         # A loop that its caller has left may still be looking ahead on a thread of its own.
         with self._lock:
             self._calls[shapes_of(inputs)] += 1
-            return self._session(*inputs)
+            return self._opening.result()(*inputs)
 
     def gflop(self) -> float:
         """Of all calls so far."""
@@ -46,17 +45,19 @@ class Network:
 
 def load_network(blueprint: Blueprint, settings: Settings) -> Network:
     threads = settings.threads or usable_cores()
+    # A session opens on another core, while the caller gets on with starting up.
+    opener = ThreadPoolExecutor(1, "opening")
     if may_use_cuda(settings.device):
         folder = _stored(blueprint, PLAIN)
-        session = OnnxRuntimeSession(folder / GRAPH, threads, CUDA)
-        if session.is_on_gpu:
-            return Network(session, folder, PLAIN)
+        on_gpu = OnnxRuntimeSession(folder / GRAPH, threads, CUDA)
+        if on_gpu.is_on_gpu:
+            return Network(opener.submit(lambda: on_gpu), folder, f"{PLAIN.description} on CUDA")
         without_cuda(settings.device, "ONNX Runtime cannot load CUDA's libraries")
     # Timing and storing may each need the graph.
     blueprint = replace(blueprint, build=cache(blueprint.build))
     way = fastest_way(blueprint, settings, threads)
     folder = _stored(blueprint, way)
-    return Network(way.open(blueprint, folder, threads), folder, way)
+    return Network(opener.submit(way.open, blueprint, folder, threads), folder, way.description)
 
 
 def _stored(blueprint: Blueprint, way: Way) -> Path:

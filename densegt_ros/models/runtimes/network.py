@@ -18,13 +18,15 @@ ATTENTION = "attention"
 
 @dataclass(frozen=True, eq=False)
 class Blueprint:
-    """`key` must differ whenever any weight does. `build` is called only if the cache has no whole copy.
+    """`name` is for errors. `key` must differ whenever any weight does.
 
+    build: is called only if the cache has no whole copy.
     example: inputs of the usual shapes.
     has_ranges: whether the graph says where it may be rounded to 8 bits.
     trial: a small, typical part, which is timed in place of the whole.
     """
 
+    name: str
     key: str
     build: Callable[[], "ModelProto"]
     example: tuple[np.ndarray, ...]
@@ -34,8 +36,6 @@ class Blueprint:
 
 class Session(Protocol):
     """A graph that is ready to run."""
-
-    description: str
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]: ...
 

@@ -29,9 +29,6 @@ class OnnxRuntimeSession:
         self._names = [each.name for each in self._session.get_inputs()]
         # A provider whose libraries do not load is passed over without an error.
         self.is_on_gpu = CUDA in self._session.get_providers()
-        self.description = f"ONNX Runtime {runtime.__version__}"
-        if self.is_on_gpu:
-            self.description += " on CUDA"
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return list(self._session.run(None, dict(zip(self._names, inputs, strict=True))))

@@ -27,7 +27,6 @@ class OpenVinoSession:
         self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         self._request_for = cache(self._request)
         self._request_for(usual)
-        self.description = f"OpenVINO {version()}"
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         request, _ = self._request_for(self._usual if shapes_of(inputs) == self._usual else None)

@@ -115,19 +115,24 @@ def _redraw(
             for place in range(1, count):
                 for channel in range(3):
                     spread += (means[place, channel] - means[0, channel]) ** 2 / (count - 1)
-            pull = colour_pull / spread
+            first_x = _first_pixel(left, step_x)
+            end_x = _first_pixel(left + 1, step_x)
+            pull = np.float32(colour_pull / spread)
             for y in range(_first_pixel(top, step_y), _first_pixel(top + 1, step_y)):
-                down = (y + 0.5) / step_y - 0.5 - top
-                for x in range(_first_pixel(left, step_x), _first_pixel(left + 1, step_x)):
-                    across = (x + 0.5) / step_x - 0.5 - left
-                    best = -np.inf
+                down = np.float32((y + 0.5) / step_y - 0.5 - top)
+                for x in range(first_x, end_x):
+                    across = np.float32((x + 0.5) / step_x - 0.5 - left)
+                    red = np.float32(rgb[y, x, 0])
+                    green = np.float32(rgb[y, x, 1])
+                    blue = np.float32(rgb[y, x, 2])
+                    best = np.float32(-np.inf)
                     choice = 0
                     for place in range(count):
                         upper = corners[place, 0] + across * (corners[place, 1] - corners[place, 0])
                         lower = corners[place, 2] + across * (corners[place, 3] - corners[place, 2])
-                        unlike = (rgb[y, x, 0] - means[place, 0]) ** 2 + (rgb[y, x, 1] - means[place, 1]) ** 2
-                        unlike += (rgb[y, x, 2] - means[place, 2]) ** 2
-                        score = upper + down * (lower - upper) - min(pull * unlike, colour_pull)
+                        unlike = (red - means[place, 0]) ** 2 + (green - means[place, 1]) ** 2
+                        unlike += (blue - means[place, 2]) ** 2
+                        score = upper + down * (lower - upper) - min(pull * unlike, np.float32(colour_pull))
                         if score > best:
                             choice = place
                             best = score

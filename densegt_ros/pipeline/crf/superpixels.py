@@ -87,12 +87,12 @@ def _features(lab: np.ndarray, depth_m: np.ndarray, depth_weight: float) -> np.n
 
 
 @kernel
-def _difference(lightness: float, a: float, b: float, depth: float, other: np.ndarray) -> float:
+def _difference(lightness: float, a: float, b: float, depth: float, other: np.ndarray) -> np.float32:
     """Squared distance between two features. Depth counts where both have it, and only up to a clear step."""
-    step = 0.0
+    step = np.float32(0)
     if depth != 0 and other[_DEPTH] != 0:
-        step = min(abs(depth - other[_DEPTH]), CLEAR_DEPTH_STEP)
-    return float((lightness - other[0]) ** 2 + (a - other[1]) ** 2 + (b - other[2]) ** 2 + step * step)
+        step = min(abs(depth - other[_DEPTH]), np.float32(CLEAR_DEPTH_STEP))
+    return np.float32((lightness - other[0]) ** 2 + (a - other[1]) ** 2 + (b - other[2]) ** 2 + step * step)
 
 
 @kernel
@@ -108,7 +108,7 @@ def _cluster(features: np.ndarray, rows: int, columns: int, rounds: int) -> np.n
     height, width, _ = features.shape
     step_y = height / rows
     step_x = width / columns
-    spatial = COMPACTNESS**2 / (step_x * step_y)
+    spatial = np.float32(COMPACTNESS**2 / (step_x * step_y))
     ids = np.empty((height, width), np.int32)
     for row in range(height):
         for column in range(width):
@@ -121,10 +121,12 @@ def _cluster(features: np.ndarray, rows: int, columns: int, rounds: int) -> np.n
             for column in range(width):
                 lightness, a, b, depth = features[row, column]
                 first = top * columns + lefts[column]
-                least = np.inf
+                x = np.float32(column)
+                y = np.float32(row)
+                least = np.float32(np.inf)
                 best = 0
                 for seed in (first, first + 1, first + columns, first + columns + 1):
-                    distance = spatial * ((column - centres[seed, _X]) ** 2 + (row - centres[seed, _Y]) ** 2)
+                    distance = spatial * ((x - centres[seed, _X]) ** 2 + (y - centres[seed, _Y]) ** 2)
                     distance += _difference(lightness, a, b, depth, centres[seed])
                     if distance < least:
                         best = seed

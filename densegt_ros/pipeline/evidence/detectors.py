@@ -59,7 +59,7 @@ class Detr:
             return detr_graph(published, example)
 
         digest = published.digest()
-        self.network = load_network(Blueprint(f"detr-{digest}", build, (example,)), settings)
+        self.network = load_network(Blueprint(published.source, f"detr-{digest}", build, (example,)), settings)
         self.versions = {
             "detector": f"DETR ({Path(published.source).name})",
             "detector_digest": digest,

@@ -3,6 +3,7 @@
 No strip is then left unseen, so keyframes can be much farther apart than when evidence only goes forward.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -46,7 +47,7 @@ class _Waiting(Generic[Visited]):
 class Span(Generic[Visited]):
     """The frames since a keyframe. If the last one is a keyframe too, `evidence` is its own."""
 
-    frames: list[_Waiting[Visited]]
+    frames: deque[_Waiting[Visited]]
     evidence: Evidence | None
 
     @property
@@ -64,7 +65,7 @@ class Lookahead(Generic[Visited]):
         self._stopwatch = stopwatch
         self._flow = Flow()
         self._flow_back = Flow()
-        self._waiting: list[_Waiting[Visited]] = []
+        self._waiting: deque[_Waiting[Visited]] = deque()
         self._last: Source | None = None
         self._history = History()
 
@@ -83,23 +84,24 @@ class Lookahead(Generic[Visited]):
                 yield self._closed()
         yield from self._ended()
 
-    def evidence_in(self, span: Span[Visited]) -> Iterator[Evidence]:
-        """For each of its frames, in order."""
-        if span.evidence is None:
-            for frame in span.frames:
-                assert frame.before
-                yield carried([frame.before], frame.visit.fine, self._unknown)
-            return
+    def emptied(self, span: Span[Visited]) -> Iterator[tuple[Visited, Evidence]]:
+        """Each frame with its evidence, in order. The span lets go of them, so that the next can take their memory."""
+        count = len(span.frames)
         with self._stopwatch("carrying"):
-            matches = self._matches_back(span)
-        for number, (frame, match) in enumerate(zip(span.frames, matches, strict=False), 1):
+            matches = self._matches_back(span.visits) if span.evidence else []
+        for number in range(1, count + 1):
+            frame = span.frames.popleft()
+            if span.evidence and number == count:
+                yield frame.visit, span.evidence
+                return
             assert frame.before
-            progress = number / len(span.frames)
-            sources = [replace(frame.before, weight=1 - progress), Source(match, span.evidence, progress)]
+            sources = [frame.before]
+            if span.evidence:
+                progress = number / count
+                sources = [replace(frame.before, weight=1 - progress), Source(matches.pop(), span.evidence, progress)]
             with self._stopwatch("carrying"):
                 evidence = carried(sources, frame.visit.fine, self._unknown)
-            yield evidence
-        yield span.evidence
+            yield frame.visit, evidence
 
     def _followed(self, visit: Visited) -> _Waiting[Visited]:
         if self._last is None or visit.step is None:
@@ -135,7 +137,7 @@ class Lookahead(Generic[Visited]):
             assert gap
             needs_keyframe = gap.size >= self._new_share or gap.has_newcomer
             yield self._closed() if needs_keyframe else Span(self._waiting, None)
-        self._waiting = []
+        self._waiting = deque()
         self._last = None
 
     def _closed(self) -> Span[Visited]:
@@ -145,20 +147,19 @@ class Lookahead(Generic[Visited]):
         with self._stopwatch("network"):
             evidence = observed(keyframe.visit, keyframe.before, self._unknown)
         self._last = Source(Match.identity(keyframe.visit.here), evidence)
-        self._waiting = []
+        self._waiting = deque()
         self._history = History()
         return Span(frames, evidence)
 
-    def _matches_back(self, span: Span[Visited]) -> list[Match]:
-        """How each frame before the span's keyframe maps onto that."""
-        visits = span.visits
+    def _matches_back(self, visits: list[Visited]) -> list[Match]:
+        """How each of the others maps onto the last, latest first."""
         match = Match.identity(visits[-1].here)
         matches = []
         for later, visit in pairwise(reversed(visits)):
             assert later.step
             match = self._flow_back.followed(match, visit.here.view, inverted(later.step.shift))
             matches.append(match)
-        return matches[::-1]
+        return matches
 
 
 def _room_for(visit: Visit) -> int:

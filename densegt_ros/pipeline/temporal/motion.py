@@ -149,24 +149,26 @@ def _compare(
     height, width = depth_m.shape
     inside = np.zeros((height, width), np.bool_)
     same = np.zeros((height, width), np.bool_)
-    gain = _exposure_gain(rgb, shift, earlier)
+    lowest, highest = _tolerated_levels(_exposure_gain(rgb, shift, earlier))
+    half = np.float32(0.5)
+    two = np.float32(2)
     for row in range(height):
         for column in range(width):
-            at_x = column + shift[row, column, 0] + 0.5
-            at_y = row + shift[row, column, 1] + 0.5
+            at_x = np.float32(column) + shift[row, column, 0] + half
+            at_y = np.float32(row) + shift[row, column, 1] + half
             if not (0 <= at_x < width and 0 <= at_y < height):
                 continue
-            x = int(at_x)
-            y = int(at_y)
+            x = np.uint32(at_x)
+            y = np.uint32(at_y)
             agrees = True
             for channel in range(3):
-                value = min(rgb[row, column, channel] * gain[channel], 255)
-                slack = COLOUR_TOLERANCE + COLOUR_TOLERANCE_SHARE * value
-                agrees &= (darkest[y, x, channel] - slack <= value) & (value <= brightest[y, x, channel] + slack)
+                level = rgb[row, column, channel]
+                agrees &= darkest[y, x, channel] <= highest[channel, level]
+                agrees &= brightest[y, x, channel] >= lowest[channel, level]
             if depth_m[row, column] > 0 and farthest[y, x] > 0:
                 change = shift[row, column, 2]
-                expected = depth_m[row, column] * (2 + change) / (2 - change)  # exp(change), near enough
-                slack = expected * (DEPTH_TOLERANCE + DEPTH_TOLERANCE_PER_M * expected)
+                expected = depth_m[row, column] * (two + change) / (two - change)  # exp(change), near enough
+                slack = expected * (np.float32(DEPTH_TOLERANCE) + np.float32(DEPTH_TOLERANCE_PER_M) * expected)
                 agrees &= (nearest[y, x] - slack <= expected) & (expected <= farthest[y, x] + slack)
             inside[row, column] = True
             same[row, column] = agrees
@@ -174,20 +176,37 @@ def _compare(
 
 
 @kernel
+def _tolerated_levels(gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each channel and level now, the lowest and highest that it may have had."""
+    lowest = np.empty((3, 256), np.int32)
+    highest = np.empty((3, 256), np.int32)
+    for channel in range(3):
+        for level in range(256):
+            before = min(level * gain[channel], 255)
+            slack = COLOUR_TOLERANCE + COLOUR_TOLERANCE_SHARE * before
+            lowest[channel, level] = np.ceil(before - slack)
+            highest[channel, level] = np.floor(before + slack)
+    return lowest, highest
+
+
+@kernel
 def _add_moved(scores: np.ndarray, shift: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
     height, width, channels = scores.shape
+    zero = np.float32(0)
     one = np.float32(1)
+    # Just short of the last cell, so that there is always a next one to blend with.
+    last_x = np.float32(width - 1.001)
+    last_y = np.float32(height - 1.001)
     for row in range(height):
         for column in range(width):
             weight = weights[row, column]
             if weight > 0:
-                # Just short of the last cell, so that there is always a next one to blend with.
-                x = min(max(column + shift[row, column, 0], 0), width - 1.001)
-                y = min(max(row + shift[row, column, 1], 0), height - 1.001)
-                left = int(x)
-                top = int(y)
-                across = np.float32(x - left)
-                down = np.float32(y - top)
+                x = min(max(np.float32(column) + shift[row, column, 0], zero), last_x)
+                y = min(max(np.float32(row) + shift[row, column, 1], zero), last_y)
+                left = np.uint32(x)
+                top = np.uint32(y)
+                across = x - np.float32(left)
+                down = y - np.float32(top)
                 top_left = weight * (one - across) * (one - down)
                 top_right = weight * across * (one - down)
                 bottom_left = weight * (one - across) * down

@@ -146,7 +146,7 @@ def looked_ahead(frames):
     scores = []
     keyframes = []
     for span in lookahead.spans(visits(frames, by_colour)):
-        scores += [each.scores for each in lookahead.evidence_in(span)]
+        scores += [found.scores for _, found in lookahead.emptied(span)]
         if span.evidence:
             keyframes.append(len(scores) - 1)
     return scores, keyframes
