@@ -29,7 +29,7 @@ def decode_depth_png(content: bytes) -> np.ndarray | None:
     try:
         # With a limit, as a few bytes can inflate to any size.
         filtered = isal_zlib.decompressobj().decompress(_image_data(content), size)
-    except (isal_zlib.error, struct.error, ValueError):
+    except (isal_zlib.error, struct.error, ValueError):  # type: ignore[misc]
         return None
     if len(filtered) != size or not size:
         return None

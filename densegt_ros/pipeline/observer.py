@@ -1,7 +1,7 @@
 """From frames to evidence: motion, the room's bounds, and class scores from the keyframes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -32,6 +32,7 @@ class Observation:
 
     step: how it maps onto the frame before; None after a cut.
     scores: (h, w, channels) on the fine grid.
+    interpolated: whether they lie between two keyframes' scores, and so are all but those of the frames before.
     """
 
     measured: Measured
@@ -40,6 +41,7 @@ class Observation:
     scores: np.ndarray
     keyframe: bool
     instances: Instances | None
+    interpolated: bool = False
 
     @property
     def frame(self) -> Frame:
@@ -105,7 +107,8 @@ class Observer:
         lookahead = self._lookahead()
         for span in prefetch(self._spans(lookahead, frames), depth=1):
             for visit, evidence in lookahead.emptied(span):
-                yield visit.with_evidence(evidence, keyframe=evidence is span.evidence)
+                observation = visit.with_evidence(evidence, keyframe=evidence is span.evidence)
+                yield replace(observation, interpolated=not observation.keyframe)
 
     def skim(self, frames: Iterable[Measured]) -> Iterator[Skimmed]:
         """The keyframes of `observe_all`, with nothing carried to the frames between."""

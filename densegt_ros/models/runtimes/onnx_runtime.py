@@ -23,8 +23,8 @@ class OnnxRuntimeSession:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = _ERRORS_ONLY
-        # Between two calls, the other stages need the cores.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A thread that spins while it waits would keep the other stages from its core.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = runtime.InferenceSession(path, options, [provider])
         self._names = [each.name for each in self._session.get_inputs()]
         # A provider whose libraries do not load is passed over without an error.

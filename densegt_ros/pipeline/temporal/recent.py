@@ -12,19 +12,22 @@ class RecentFrames:
         self._unaries: list[np.ndarray] = []
         self._matches: list[Match] = []
 
-    def mean_then_add(self, view: View, step: Match | None, first_unary: np.ndarray) -> np.ndarray:
+    def mean_then_add(self, view: View, step: Match | None, first_unary: np.ndarray, alike: bool = False) -> np.ndarray:
         """The mean of the remembered frames, moved to this one, which is then remembered too.
 
-        A frame adds nothing to a cell that it did not see, and a cut forgets them all.
+        A frame adds nothing to a cell that it did not see, and a cut forgets them all. If they are known to be
+        `alike`, the latest stands for them all.
         """
+        count = min(self._count, 1) if alike else self._count
         if step is None:
             self._unaries = []
             self._matches = []
         else:
-            older = [Match(each.landmark, view, each.followed(step.shift)) for each in self._matches[: self._count - 1]]
-            self._matches = [step, *older][: self._count]
+            still_wanted = self._matches[: max(count - 1, 0)]
+            older = [Match(each.landmark, view, each.followed(step.shift)) for each in still_wanted]
+            self._matches = [step, *older][:count]
         mean = np.zeros_like(first_unary)
-        for match, unary in zip(self._matches, self._unaries, strict=True):
-            match.add_scores(unary, mean, 1 / len(self._unaries))
+        for match, unary in zip(self._matches, self._unaries, strict=False):
+            match.add_scores(unary, mean, 1 / len(self._matches))
         self._unaries = [first_unary, *self._unaries][: self._count]
         return mean
