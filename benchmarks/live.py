@@ -37,6 +37,7 @@ received = []
 latencies = []
 labels = {}
 memory = {}
+busy_s = {}
 
 
 def on_clock(message):
@@ -65,7 +66,9 @@ with (
 
     def sample_memory():
         for name, process in processes.items() if sent else ():
-            memory.setdefault(name, []).append(psutil.Process(process.pid).memory_info().rss / 1e6)
+            usage = psutil.Process(process.pid)
+            memory.setdefault(name, []).append(usage.memory_info().rss / 1e6)
+            busy_s.setdefault(name, []).append(sum(usage.cpu_times()[:2]))
 
     def restart_player():
         environment = psutil.Process(processes["player"].pid).environ()
@@ -85,7 +88,8 @@ print(f"in {len(sent) / seconds:.1f} Hz, out {len(received) / seconds:.1f} Hz")
 print(f"labels in each quarter: {np.histogram(received, 4)[0]}; longest gap {np.diff(received).max():.1f} s")
 print("latency: median {:.0f} ms, 95% {:.0f} ms".format(*np.percentile(latencies, [50, 95])))
 for name, samples in memory.items():
-    print(f"{name}: MB in each quarter", *(f"{np.median(part):.0f}" for part in np.array_split(samples, 4)))
+    cores = np.median(np.diff(busy_s[name]))
+    print(f"{name}: {cores:.2f} cores; MB in each quarter", *(f"{np.median(part):.0f}" for part in np.array_split(samples, 4)))
 if offline:
     playback = Playback(open_recording(source))
     run = RunFolder(Path(offline))

@@ -11,6 +11,7 @@ from PIL import Image, TiffImagePlugin
 from densegt_ros.core.camera import MAX_SIDE_PX
 from densegt_ros.io.depth_png import decode_depth_png, is_depth_png
 from densegt_ros.util.errors import CorruptFrameError, DensegtError
+from densegt_ros.util.jit import kernel
 
 _NO_READING = 65535
 _FARTHEST_IN_16_BITS_M = 65.5
@@ -124,7 +125,16 @@ def to_metres(depth: np.ndarray, units_per_metre: float) -> np.ndarray:
 
 
 def millimetres(depth_m: np.ndarray) -> np.ndarray:
-    return np.where(depth_m < _FARTHEST_IN_16_BITS_M, depth_m * 1000 + 0.5, 0).astype(np.uint16)
+    return _millimetres(depth_m.ravel()).reshape(depth_m.shape)
+
+
+@kernel
+def _millimetres(depth_m: np.ndarray) -> np.ndarray:
+    depth_mm = np.empty(len(depth_m), np.uint16)
+    for pixel in range(len(depth_m)):
+        metres = depth_m[pixel]
+        depth_mm[pixel] = np.int32(metres * 1000 + 0.5) if 0 < metres < _FARTHEST_IN_16_BITS_M else 0
+    return depth_mm
 
 
 def read_labels(path: Path) -> np.ndarray:

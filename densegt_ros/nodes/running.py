@@ -14,9 +14,13 @@ from rclpy.executors import ExternalShutdownException
 from densegt_ros.nodes.parameters import with_parameter_names
 from densegt_ros.util.errors import DensegtError
 
+# The frame loop lets go of Python's lock many times a frame, and waits up to this long to have it back.
+SWITCH_S = 0.001
+
 
 def run(make_node: Callable[[], Any]) -> None:
     """Spin until Ctrl-C, which is a normal exit. A user's mistake ends in a message and a non-zero status."""
+    sys.setswitchinterval(SWITCH_S)
     rclpy.init()
     try:
         with suppress(KeyboardInterrupt, ExternalShutdownException):

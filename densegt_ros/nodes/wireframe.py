@@ -27,6 +27,7 @@ from densegt_ros.scene.room.roles import roles_of
 from densegt_ros.scene.room.room import Room
 from densegt_ros.scene.trajectory.following import GivenPoses
 from densegt_ros.util.errors import DensegtError
+from densegt_ros.util.prefetch import yield_to_other_threads
 
 OUTPUTS = {"densegt/room": results.ROOM, "densegt/wireframe": results.MARKERS}
 # Closing the room may take at most this share of the time, however large the site grows.
@@ -173,4 +174,6 @@ def _classes_named(names: dict[int, str], class_file: str | None) -> ClassSet:
 
 
 def main() -> None:
+    # The room can wait, and labels cannot.
+    yield_to_other_threads()
     run(WireframeNode)

@@ -37,7 +37,8 @@ class Decider:
                 observation.scores, view, fine, superpixels, observation.bounds
             )
         with self._stopwatch("temporal term"):
-            second_unary = self._recent.mean_then_add(view, step, first_unary, observation.interpolated)
+            # Between keyframes, the frames before hold the same keyframes' scores.
+            second_unary = self._recent.mean_then_add(view, step, first_unary, alike=not observation.keyframe)
             scores = first_unary + second_unary
         with self._stopwatch("graph cut"):
             winners = choose_channels(scores, superpixels, self._settings.crf, self._settings.smoothness)

@@ -24,7 +24,7 @@ class Labeler:
     def __init__(self, settings: Settings | None = None, live: bool = False) -> None:
         self.settings = settings or Settings()
         self._live = live
-        self._sources = Sources(self.settings)
+        self._sources = Sources(self.settings, live)
         self.classes = self._sources.classes
         self.channels = self._sources.channels
         self.versions = self._sources.versions

@@ -32,7 +32,6 @@ class Observation:
 
     step: how it maps onto the frame before; None after a cut.
     scores: (h, w, channels) on the fine grid.
-    interpolated: whether they lie between two keyframes' scores, and so are all but those of the frames before.
     """
 
     measured: Measured
@@ -41,7 +40,6 @@ class Observation:
     scores: np.ndarray
     keyframe: bool
     instances: Instances | None
-    interpolated: bool = False
 
     @property
     def frame(self) -> Frame:
@@ -107,8 +105,7 @@ class Observer:
         lookahead = self._lookahead()
         for span in prefetch(self._spans(lookahead, frames), depth=1):
             for visit, evidence in lookahead.emptied(span):
-                observation = visit.with_evidence(evidence, keyframe=evidence is span.evidence)
-                yield replace(observation, interpolated=not observation.keyframe)
+                yield visit.with_evidence(evidence, keyframe=evidence is span.evidence)
 
     def skim(self, frames: Iterable[Measured]) -> Iterator[Skimmed]:
         """The keyframes of `observe_all`, with nothing carried to the frames between."""

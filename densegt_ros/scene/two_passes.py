@@ -54,7 +54,7 @@ class TwoPasses:
         for observation in labeler.observe_all(self._recording):
             with labeler.stopwatch("scene"):
                 scores, object_ids = memory.revised(observation)
-            result = labeler.decide(replace(observation, scores=scores, interpolated=False))
+            result = labeler.decide(replace(observation, scores=scores))
             with labeler.stopwatch("instances"):
                 instances = identities.instances(result, observation.view, observation.step, object_ids)
             yield replace(result, instances=instances)

@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 _MAX_THREADS = 8
+# Against a busy thread of the usual priority, this gets a tenth of a core.
+_NICENESS = 10
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -37,3 +39,8 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
             if len(ahead) > 2 * threads:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
+
+
+def yield_to_other_threads() -> None:
+    """Let this thread, and those that it starts, have only the time that others leave. Linux keeps that by thread."""
+    os.nice(_NICENESS)

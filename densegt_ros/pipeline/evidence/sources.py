@@ -19,6 +19,7 @@ from densegt_ros.pipeline.evidence.objects import ObjectScores
 from densegt_ros.pipeline.evidence.surfaces import SurfaceAgreement
 from densegt_ros.pipeline.measuring import Measured
 from densegt_ros.settings import Settings
+from densegt_ros.util.prefetch import yield_to_other_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,14 @@ class Evidence:
 
 
 class Sources:
-    def __init__(self, settings: Settings) -> None:
-        self._network = None if settings.model == "none" else load_segmentation(settings)
+    def __init__(self, settings: Settings, live: bool) -> None:
+        # The runtimes' threads take their priority from the one that loads them.
+        self.worker = ThreadPoolExecutor(1, "network", yield_to_other_threads if live else None)
+        self._network = None if settings.model == "none" else self.worker.submit(load_segmentation, settings).result()
         native = self._network.classes if self._network else load_classes("sun3d9")
         self.classes = _wanted(settings, native)
         self.channels = Channels(self._network.outputs if self._network else native, self.classes)
-        self._detector = None if settings.detector == "none" else load_detector(settings)
-        self.worker = ThreadPoolExecutor(1, "network")
+        self._detector = None if settings.detector == "none" else self.worker.submit(load_detector, settings).result()
         self._objects = ObjectScores(self.channels, settings.detector_threshold)
         self._detector_weight = np.float32(settings.detector_weight)
         self.versions: dict[str, Any] = {}

@@ -21,11 +21,14 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True, eq=False)
 class Gap:
-    """Shares of the view. `missing` takes in the `changed`, which the keyframe showed, but not as it is now."""
+    """Shares of the view. `missing` takes in the `changed`, which the keyframe showed, but not as it is now.
+
+    `cells` is (h, w) where the missing share is.
+    """
 
     missing: float
     changed: float
-    changed_cells: np.ndarray
+    cells: np.ndarray
     has_newcomer: bool
 
     @classmethod
@@ -35,7 +38,7 @@ class Gap:
         changed = cv2.countNonZero(cells) / cells.size
         outside = 1 - int(np.count_nonzero(match.inside)) / cells.size
         has_newcomer = changed >= OBJECT_SHARE and _is_still(match)
-        return cls(outside + changed, changed, cells.view(bool), has_newcomer)
+        return cls(outside + changed, changed, cells.view(bool) | ~match.inside, has_newcomer)
 
     @property
     def size(self) -> float:

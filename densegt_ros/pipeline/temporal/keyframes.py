@@ -11,6 +11,7 @@ from densegt_ros.pipeline.temporal.carrying import Source, Visit, carried, obser
 from densegt_ros.pipeline.temporal.flow import Flow
 from densegt_ros.pipeline.temporal.gaps import Gap, History
 from densegt_ros.pipeline.temporal.motion import Match
+from densegt_ros.pipeline.temporal.pace import Pace
 
 # With more than this missing, a live frame waits for the network.
 POOR_COVER = 0.4
@@ -18,6 +19,8 @@ POOR_COVER = 0.4
 IDLE_S = 0.1
 # An object in a still view is looked at once it has shown in this many frames, which noise does not.
 NEWCOMER_FRAMES = 2
+# A look at the whole view must be back before this much is missing, or the look is at the gap alone.
+LATEST_RETURN = 0.3
 
 
 @dataclass
@@ -44,6 +47,8 @@ class Keyframes:
         self._flow = Flow()
         self._history = History()
         self._left_s = 0.0
+        self._pace = Pace()
+        self._owes_whole_look = False
         self.forget()
 
     def forget(self) -> None:
@@ -72,17 +77,22 @@ class Keyframes:
         self._history.add(gap)
         is_due = gap.size >= self._new_share or self._history.has_lasted(self._new_share)
         has_newcomer = self._history.newcomer_frames >= NEWCOMER_FRAMES
-        if self._pending or not (is_due or has_newcomer):
+        has_time = gap.missing + self._pace.new_during_a_look < LATEST_RETURN
+        if self._pending or not (is_due or has_newcomer or (self._owes_whole_look and has_time)):
             return carried([before], visit.fine, self._unknown), False
         if not hurried or gap.missing > POOR_COVER:
             return self._waited_for(self._started(visit, before)), True
-        # A look at the object alone comes back in a third of the time.
-        self._pending = self._started(visit, before, gap.changed_cells if gap.has_newcomer else None)
+        # A look at a part comes back in a third of the time, though its labels are rougher.
+        focus = gap.cells if has_newcomer or not has_time else None
+        self._pending = self._started(visit, before, focus)
         return carried([before], visit.fine, self._unknown), True
 
     def _started(self, visit: Visit, before: Source | None, focus: np.ndarray | None = None) -> _Keyframe:
         self._history = History()
+        self._owes_whole_look = focus is not None and not Gap.of(before.match).has_newcomer
         evidence = self._worker.submit(observed, visit, before, self._unknown, focus)
+        if focus is None:
+            self._pace.time_look(evidence)
         return _Keyframe(Match.identity(visit.here), evidence)
 
     def _waited_for(self, keyframe: _Keyframe) -> Evidence:
@@ -94,5 +104,6 @@ class Keyframes:
         if visit.step is None:
             self.forget()
             return
+        self._pace.add(visit.step)
         for keyframe in filter(None, (self._ready, self._pending)):
             keyframe.match = self._flow.followed(keyframe.match, visit.here.view, visit.step.shift)
