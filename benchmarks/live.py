@@ -89,7 +89,10 @@ print(f"labels in each quarter: {np.histogram(received, 4)[0]}; longest gap {np.
 print("latency: median {:.0f} ms, 95% {:.0f} ms".format(*np.percentile(latencies, [50, 95])))
 for name, samples in memory.items():
     cores = np.median(np.diff(busy_s[name]))
-    print(f"{name}: {cores:.2f} cores; MB in each quarter", *(f"{np.median(part):.0f}" for part in np.array_split(samples, 4)))
+    print(
+        f"{name}: {cores:.2f} cores; MB in each quarter",
+        *(f"{np.median(part):.0f}" for part in np.array_split(samples, 4)),
+    )
 if offline:
     playback = Playback(open_recording(source))
     run = RunFolder(Path(offline))

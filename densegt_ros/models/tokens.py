@@ -1,8 +1,9 @@
-"""A view cut into the tokens that the RGB-D network is shown: small patches where it matters, and large ones elsewhere.
+"""A view cut into the tokens that the RGB-D network is shown: one a patch where it matters, and fewer elsewhere.
 
-A large patch is a patch of the view at a half or a quarter of its size. It costs as much as a small one.
+A token of side 2 is a patch of the view at half its size. It stands for four, and costs as much as one.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -11,9 +12,8 @@ import numpy as np
 from densegt_ros.geometry.view import CELLS_PER_PATCH, shrink
 from densegt_ros.models.inputs import PATCH_PX
 
-# Around a focus, how many patches are seen at full size, and how many more at half. Labels suffer with fewer.
-FULL_SIZE_PATCHES = 2
-HALF_SIZE_PATCHES = 4
+# So many patches around a focus are seen at full size too, as its labels depend on them.
+MARGIN_PATCHES = 2
 
 
 class Tokens(NamedTuple):
@@ -50,8 +50,8 @@ def cut_tokens(colour: np.ndarray, shape: np.ndarray, sides: np.ndarray | None =
     token_rows: list[int] = []
     token_columns: list[int] = []
     for side in np.unique(sides).tolist():
-        height = -(-patch_rows // side)
-        width = -(-patch_columns // side)
+        height = math.ceil(patch_rows / side)
+        width = math.ceil(patch_columns / side)
         holders = _holders(patch_rows, height)[:, None] * width + _holders(patch_columns, width)
         used, numbers = np.unique(holders[sides == side], return_inverse=True)
         owners[sides == side] = len(token_rows) + numbers
@@ -80,10 +80,7 @@ def sides_around(focus: np.ndarray) -> np.ndarray:
     by_patch = focus.reshape(height // CELLS_PER_PATCH, CELLS_PER_PATCH, width // CELLS_PER_PATCH, CELLS_PER_PATCH)
     elsewhere = ~by_patch.any((1, 3))
     distance = cv2.distanceTransform(elsewhere.view(np.uint8), cv2.DIST_L1, 3)
-    sides = np.full(distance.shape, 4, np.uint8)
-    sides[distance <= FULL_SIZE_PATCHES + HALF_SIZE_PATCHES] = 2
-    sides[distance <= FULL_SIZE_PATCHES] = 1
-    return sides
+    return np.where(distance <= MARGIN_PATCHES, 1, 2)
 
 
 def _holders(patches: int, tokens: int) -> np.ndarray:

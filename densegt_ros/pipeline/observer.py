@@ -1,7 +1,7 @@
 """From frames to evidence: motion, the room's bounds, and class scores from the keyframes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np

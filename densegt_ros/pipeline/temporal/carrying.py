@@ -9,10 +9,10 @@ from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.sources import Evidence
 from densegt_ros.pipeline.temporal.motion import Landmark, Match
 from densegt_ros.util.jit import kernel
-from densegt_ros.util.sampling import nearest_resize
 
-# The weight of the evidence so far against a new keyframe's own.
+# The weight of the evidence so far against a new keyframe's own, and against that of a rougher look at a focus.
 INHERITANCE = 0.3
+INHERITANCE_WITH_FOCUS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +53,12 @@ def carried(sources: Sequence[Source], fine: View, unknown: np.ndarray) -> Evide
 
 
 def observed(visit: Visit, before: Source | None, unknown: np.ndarray, focus: np.ndarray | None = None) -> Evidence:
-    """A new keyframe's evidence, with some of what was known `before`. Outside any `focus`, that stands alone."""
+    """A new keyframe's evidence, with some of what was known `before`."""
     evidence = visit.observe(focus)
     if before is None:
         return evidence
-    size_wh = visit.fine.camera.size_wh
-    shares = np.float32(INHERITANCE / (1 + INHERITANCE)) * before.match.covered(size_wh)
-    if focus is not None:
-        shares[(shares > 0) & (nearest_resize(focus.view(np.uint8), size_wh) == 0)] = 1
+    inheritance = INHERITANCE if focus is None else INHERITANCE_WITH_FOCUS
+    shares = np.float32(inheritance / (1 + inheritance)) * before.match.covered(visit.fine.camera.size_wh)
     _mix(evidence.scores, carried([before], visit.fine, unknown).scores, shares)
     return evidence
 
