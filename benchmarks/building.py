@@ -59,10 +59,10 @@ def label(building: Path, run: Path) -> None:
     answers = run.with_name("answers")
     answers.mkdir(exist_ok=True)
 
-    def remembering(network: AppearanceNetwork, view: View, up: np.ndarray, looks: range) -> np.ndarray:
+    def remembering(network: AppearanceNetwork, view: View, up: np.ndarray, looks: range, focus: None) -> np.ndarray:
         file = answers / f"{sha256(view.frame.picture.data).hexdigest()}-{looks.start}-{looks.stop}.npy"
         if not file.exists():
-            np.save(file, ask(network, view, up, looks))
+            np.save(file, ask(network, view, up, looks, focus))
         return np.load(file)
 
     AppearanceNetwork.__call__ = remembering

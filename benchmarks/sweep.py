@@ -13,8 +13,10 @@ from pathlib import Path
 import cv2
 
 from densegt_ros import open_recording
-from densegt_ros.jobs.bench import there_and_back
 from densegt_ros.util.sampling import nearest_resize
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from long_inputs import there_and_back
 
 COMMANDS = {
     "label": "label in -o run",

@@ -14,7 +14,9 @@
     # backbone: ""
     # Where the network runs; auto prefers CUDA.
     # device: auto
-    # Run the network in 8 bits on a CPU.
+    # What runs the network on a CPU; auto takes the fastest.
+    # runtime: auto
+    # Let the network run in 8 bits on a CPU, where that is faster.
     # int8: true
     # The most CPU threads for the network; 0 takes every core.
     # threads: 0

@@ -8,9 +8,9 @@ import time
 import psutil
 import pytest
 from helpers import contents, copy_of, densegt
+from long_inputs import there_and_back
 
 from densegt_ros import open_recording
-from densegt_ros.jobs.bench import there_and_back
 from densegt_ros.runs.run_folder import RunFolder
 
 QUICK_LABEL = "label", "--preset", "depth"
