@@ -21,8 +21,8 @@ from densegt_ros.util.files import remove
 from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.progress import track
 
-# Finished frames that are labelled again before a gap, so that the temporal term starts warm.
-RUN_UP = 10
+# Finished frames that are labelled again on each side of a gap, so that its frames have evidence from both.
+NEIGHBOURS = 10
 STAGE_QUALITY = 85
 
 
@@ -97,7 +97,8 @@ def _one_pass(recording: Recording, run: RunFolder, labeler: Labeler, finished: 
     if missing:
         # A scene that was built meanwhile lacks their labels.
         remove(run.path / SCENE)
-    visits = sorted({before for index in missing for before in range(max(index - RUN_UP, 0), index + 1)})
+    nearby = {index + offset for index in missing for offset in range(-NEIGHBOURS, NEIGHBOURS + 1)}
+    visits = [index for index in range(len(recording)) if index in nearby]
     return prefetch(_showing_stages(labeler.label_all(recording.frames(visits)), labeler, run, len(visits)))
 
 

@@ -30,13 +30,17 @@ def deepest_in(mask):
     return cv2.minMaxLoc(cv2.distanceTransform(np.pad(mask.view(np.uint8), 1), cv2.DIST_L2, 3)[1:-1, 1:-1])[3]
 
 
+def outline_of(mask):
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return max(contours, key=len)[:, 0].tolist()
+
+
 def mark_the_bed(run, recording, name=NAME, outline=False):
     frame = max(recording.sample(12), key=lambda each: bed_in(recording.path, each.stem).sum())
     bed = bed_in(recording.path, frame.stem).view(np.uint8)
     review = Review(run, recording)
-    deepest = deepest_in(bed)
-    border = max(cv2.findContours(bed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)[:, 0].tolist()
-    return review, review.correct(frame, border if outline else [deepest], name, review.describe()["revision"])
+    points = outline_of(bed) if outline else [deepest_in(bed)]
+    return review, review.correct(frame, points, name, review.describe()["revision"])
 
 
 def bed_iou(labels_of, number, recording, step=1):
@@ -86,7 +90,7 @@ def test_a_mark_holds_across_a_loop_closure(room_folder, labeler, tmp_path):
     run = label_recording(recording, tmp_path / "run", labeler)
     bed = bed_in(room_folder, frames[0].stem)
     review = Review(run, recording)
-    review.correct(recording[0], [deepest_in(bed)], NAME, review.describe()["revision"])
+    review.correct(recording[0], outline_of(bed), NAME, review.describe()["revision"])
     before, after = (open_run(run.path)[index].labels == 14 for index in (0, 2))
     assert (before & after).sum() > 0.9 * (before | after).sum() > 0
 
