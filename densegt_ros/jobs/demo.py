@@ -13,7 +13,7 @@ from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.util.errors import DensegtError
 
-ROOM = Order(frames=150, seed=8, room_types=("living room",), shapes=("rectangle",), speed=2, renderer="z-buffer")
+ROOM = Order(frames=100, seed=8, room_types=("living room",), shapes=("rectangle",), speed=3, renderer="z-buffer")
 
 
 def run_demo(source: Path | None, parent: Path) -> tuple[RunFolder, list[str]]:

@@ -63,7 +63,7 @@ def _copy(needed: Published, used: Published) -> None:
 
 
 def warm_up(labeler: Labeler) -> None:
-    """Label a made-up wall, by pose and by flow, so that every loop is compiled and the network is loaded."""
+    """Label a made-up wall, by pose, by flow and with a change, so that every loop is compiled and the network is loaded."""
     camera = Camera(525, 525, 319.5, 239.5, 640, 480)
     tile_px = 16
     tiles = np.random.default_rng(0).integers(0, 255, (camera.height // tile_px, camera.width // tile_px, 3), np.uint8)
@@ -72,7 +72,13 @@ def warm_up(labeler: Labeler) -> None:
     wall = Frame("warm-up", texture, depth_m, camera)
     labeler.label(wall)
     if labeler.settings.keyframe_change:
+        posed = replace(wall, pose=np.eye(4))
+        with_newcomer = replace(posed, rgb=texture.copy())
+        with_newcomer.picture[200:280, 280:360] = 0
         # The first of these follows a frame with no pose, and so goes by flow.
-        for _ in range(2):
-            labeler.label(replace(wall, pose=np.eye(4)))
+        for frame in (posed, posed, posed, with_newcomer, with_newcomer):
+            labeler.label(frame)
+        # Live, the look at the newcomer is still under way, and this waits behind it.
+        labeler.reset()
+        labeler.label(wall)
     labeler.reset()

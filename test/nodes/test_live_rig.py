@@ -80,7 +80,7 @@ def test_a_slow_labeler_is_blamed_and_not_the_camera(probe, video, monkeypatch):
 def test_a_replay_raises_no_alarm_and_applies_its_flags_once(probe, labeler, video, tmp_path):
     folder = saved(tmp_path / "quarters", [replace(frame, pose=None) for frame in video], units_per_metre=4000)
     labels = probe.listen("densegt/labels", IMAGE)
-    with launched("replay.launch.xml", tmp_path, input=folder, depth_scale=4000, rate=0.2, wireframe="false") as nodes:
+    with launched("replay.launch.xml", tmp_path, input=folder, depth_scale=4000, rate=0.1, wireframe="false") as nodes:
         probe.until(lambda: len(labels) > 6)
         assert {each.level for each in probe.statuses()} == {bytes([OK])}
         nodes["player"].wait(60)
