@@ -147,9 +147,8 @@ class Observer:
         return self._store.observed(measured.frame.stem, ask) if self._store else ask()
 
     def _note_floor(self, visit: _Visit, evidence: Evidence) -> None:
-        self._up.observe(
-            visit.measured.frame, visit.measured.planes, self._sources.channels.floor_share(evidence.scores)
-        )
+        floor_scores = self._sources.channels.floor_share(evidence.scores)
+        self._up.observe(visit.measured.frame, visit.measured.planes, floor_scores)
 
     def _looks(self, after_cut: bool) -> range:
         if after_cut:

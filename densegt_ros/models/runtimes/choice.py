@@ -3,6 +3,8 @@
 import json
 import math
 import time
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from densegt_ros.models.cache import cached, digest_of
@@ -44,6 +46,7 @@ def _is_allowed(way: Way, blueprint: Blueprint, settings: Settings) -> bool:
 
 
 def _least_seconds(ways: list[Way], trial: Blueprint, threads: int, scratch: Path) -> dict[str, float]:
+    trial = replace(trial, build=cache(trial.build))
     sessions = {}
     for way in ways:
         folder = scratch / way.name

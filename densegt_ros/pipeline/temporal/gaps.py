@@ -1,5 +1,6 @@
 """What a keyframe no longer covers, and when that calls for another."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +17,8 @@ AGEING = 0.01
 # A view is still while its cells have mostly moved less than this. A change of this share is then an object.
 STILL_CELLS = 2.0
 OBJECT_SHARE = 0.003
+# What a moving camera uncovers adds up slowly. What changes within this many frames has moved by itself.
+SUDDEN_FRAMES = 8
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -50,11 +53,18 @@ class History:
 
     def __init__(self) -> None:
         self._debt = 0.0
+        self._changed = deque([0.0], SUDDEN_FRAMES + 1)
         self.newcomer_frames = 0
 
     def add(self, gap: Gap) -> None:
         self._debt += gap.size + AGEING
+        self._changed.append(gap.changed)
         self.newcomer_frames = self.newcomer_frames + 1 if gap.has_newcomer else 0
+
+    @property
+    def sudden_size(self) -> float:
+        """What the latest changes inside the view have added to the gap."""
+        return CHANGE_WEIGHT * (self._changed[-1] - self._changed[0])
 
     def has_lasted(self, size: float) -> bool:
         """Whether the gaps so far add up to one of this size that has lasted too long."""

@@ -123,7 +123,10 @@ class Lookahead(Generic[Visited]):
             return True
         self._history.add(frame.gap)
         has_newcomer = self._history.newcomer_frames >= NEWCOMER_FRAMES
-        return frame.gap.size >= self._spacing() or has_newcomer or len(self._waiting) >= _room_for(frame.visit)
+        # A passer-by may be gone again before the gap calls for a keyframe.
+        has_passer_by = self._history.sudden_size >= self._new_share
+        is_full = len(self._waiting) >= _room_for(frame.visit)
+        return frame.gap.size >= self._spacing() or has_newcomer or has_passer_by or is_full
 
     def _spacing(self) -> float:
         """The gap that calls for a keyframe now."""

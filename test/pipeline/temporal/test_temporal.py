@@ -204,3 +204,11 @@ def test_live_an_object_that_enters_a_still_view_gets_a_look_of_its_own_at_once(
             keyframes._pending.evidence.result()
     whole, focus = looks
     assert seen == [0] * 7 + [1] * 4 and whole is None and focus[55, 75] and focus.mean() < 0.01
+
+
+def test_a_passer_by_is_labelled_while_the_camera_moves():
+    frames = [panned(2 * k, posed=True) for k in range(24)]
+    for frame in frames[10:14]:
+        frame.rgb[80:160, 120:190] = (255, 0, 255)
+    scores, _ = looked_ahead(frames)
+    assert [int(each[60, 78].argmax()) for each in scores] == [0] * 10 + [1] * 4 + [0] * 10
