@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densegt_ros.geometry.view import View
+from densegt_ros.models.tokens import sides_around
 from densegt_ros.pipeline.evidence.sources import Evidence
 from densegt_ros.pipeline.temporal.motion import Landmark, Match
 from densegt_ros.util.jit import kernel
+from densegt_ros.util.sampling import nearest_resize
 
-# The weight of the evidence so far against a new keyframe's own, and against that of a rougher look at a focus.
+# The weight of the evidence so far against a new keyframe's own, and against what it saw at half size.
 INHERITANCE = 0.3
-INHERITANCE_WITH_FOCUS = 3.0
+INHERITANCE_AT_HALF_SIZE = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,11 @@ def observed(visit: Visit, before: Source | None, unknown: np.ndarray, focus: np
     evidence = visit.observe(focus)
     if before is None:
         return evidence
-    inheritance = INHERITANCE if focus is None else INHERITANCE_WITH_FOCUS
-    shares = np.float32(inheritance / (1 + inheritance)) * before.match.covered(visit.fine.camera.size_wh)
+    size_wh = visit.fine.camera.size_wh
+    inheritance = np.full(size_wh[::-1], INHERITANCE, np.float32)
+    if focus is not None:
+        inheritance[nearest_resize(sides_around(focus).astype(np.uint8), size_wh) > 1] = INHERITANCE_AT_HALF_SIZE
+    shares = inheritance / (1 + inheritance) * before.match.covered(size_wh)
     _mix(evidence.scores, carried([before], visit.fine, unknown).scores, shares)
     return evidence
 

@@ -85,12 +85,11 @@ class Keyframes:
         # A look at a part comes back in half the time or less, though its labels are rougher.
         focus = gap.cells if has_newcomer or not has_time else None
         self._pending = self._started(visit, before, focus)
-        self._owes_whole_look = not has_time
         return carried([before], visit.fine, self._unknown), True
 
     def _started(self, visit: Visit, before: Source | None, focus: np.ndarray | None = None) -> _Keyframe:
         self._history = History()
-        self._owes_whole_look = False
+        self._owes_whole_look = focus is not None
         evidence = self._worker.submit(observed, visit, before, self._unknown, focus)
         if focus is None:
             self._pace.time_look(evidence)

@@ -202,8 +202,9 @@ def test_live_an_object_that_enters_a_still_view_gets_a_look_of_its_own_at_once(
         seen.append(int(keyframes.evidence(visit)[0].scores[55, 75].argmax()))
         if keyframes._pending:
             keyframes._pending.evidence.result()
-    whole, focus = looks
-    assert seen == [0] * 7 + [1] * 4 and whole is None and focus[55, 75] and focus.mean() < 0.01
+    first, focus, afterwards = looks
+    assert first is afterwards is None
+    assert seen == [0] * 7 + [1] * 4 and focus[55, 75] and focus.mean() < 0.01
 
 
 def test_a_passer_by_is_labelled_while_the_camera_moves():
