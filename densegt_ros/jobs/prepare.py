@@ -63,7 +63,7 @@ def _copy(needed: Published, used: Published) -> None:
 
 
 def warm_up(labeler: Labeler) -> None:
-    """Label a made-up wall, by pose, by flow and with a change, so that every loop is compiled and the network is loaded."""
+    """Label a made-up wall, by pose, by flow and with a change, to compile every loop and load the network."""
     camera = Camera(525, 525, 319.5, 239.5, 640, 480)
     tile_px = 16
     tiles = np.random.default_rng(0).integers(0, 255, (camera.height // tile_px, camera.width // tile_px, 3), np.uint8)
