@@ -60,7 +60,8 @@ def labels_for(probe, labels, frame, **options):
     probe.until(
         lambda: labels and stamp_ns(labels[-1]) in stamps, lambda: stamps.append(send_frame(probe, frame, **options))
     )
-    return array_of(labels[-1])
+    # Later copies follow the frame itself, and not the one before it.
+    return array_of(next(each for each in labels if stamp_ns(each) in stamps))
 
 
 def says(diagnostics, words):
