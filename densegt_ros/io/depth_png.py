@@ -7,7 +7,7 @@ from isal import isal_zlib
 
 from densegt_ros.util.jit import kernel
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">8x4x4sIIBB2xB")
 _CHUNK_START = struct.Struct(">I4s")
 _CHECKSUM = struct.Struct(">I")
@@ -16,7 +16,7 @@ _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 
 
 def is_depth_png(content: bytes) -> bool:
-    if not content.startswith(_SIGNATURE) or len(content) < _HEADER.size:
+    if not content.startswith(PNG_SIGNATURE) or len(content) < _HEADER.size:
         return False
     kind, _, _, bits, colour_type, interlacing = _HEADER.unpack_from(content)
     return bool(kind == b"IHDR" and bits == 16 and colour_type == 0 and interlacing == 0)
@@ -39,7 +39,7 @@ def decode_depth_png(content: bytes) -> np.ndarray | None:
 
 def _image_data(content: bytes) -> bytes:
     pieces: list[bytes] = []
-    start = len(_SIGNATURE)
+    start = len(PNG_SIGNATURE)
     while True:
         length, kind = _CHUNK_START.unpack_from(content, start)
         if kind == b"IEND":

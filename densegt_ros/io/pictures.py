@@ -7,9 +7,9 @@ import numpy as np
 from isal import isal_zlib
 
 from densegt_ros.core.classes import ClassSet
+from densegt_ros.io.depth_png import PNG_SIGNATURE
 
 _TINT_SHARE = 0.5
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _BIT_DEPTH = 8
 _UP_FILTER = 2
 
@@ -55,7 +55,7 @@ def png(image: np.ndarray) -> bytes:
     np.subtract(image[1:], image[:-1], out=rows[1:, 1:])
     header = struct.pack(">IIB4x", width, height, _BIT_DEPTH)
     deflated = isal_zlib.compress(rows.data, 1)
-    return _PNG_SIGNATURE + _png_chunk(b"IHDR", header) + _png_chunk(b"IDAT", deflated) + _png_chunk(b"IEND", b"")
+    return PNG_SIGNATURE + _png_chunk(b"IHDR", header) + _png_chunk(b"IDAT", deflated) + _png_chunk(b"IEND", b"")
 
 
 def _png_chunk(kind: bytes, data: bytes) -> bytes:

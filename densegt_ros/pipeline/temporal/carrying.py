@@ -47,8 +47,8 @@ def carried(sources: Sequence[Source], fine: View, unknown: np.ndarray) -> Evide
     total[total == 0] = 1
     for source, weight in zip(sources, weights, strict=True):
         source.match.add_scores(source.evidence.scores, scores, weight / total)
-    nearest = max(sources, key=lambda each: each.weight, default=None)
-    if nearest is None or nearest.evidence.instances is None:
+    nearest = max(sources, key=lambda each: each.weight)
+    if nearest.evidence.instances is None:
         return Evidence(scores)
     instances = nearest.evidence.instances
     return Evidence(scores, replace(instances, mask=nearest.match.moved_ids(instances.mask)))

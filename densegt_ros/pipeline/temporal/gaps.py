@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from densegt_ros.geometry.plane_cells import solid
 from densegt_ros.pipeline.temporal.motion import Match
 
 # A change inside the view is probably an object, and matters more than a new strip at its border.
@@ -19,7 +19,6 @@ STILL_CELLS = 2.0
 OBJECT_SHARE = 0.003
 # What a moving camera uncovers adds up slowly. What changes within this many frames has moved by itself.
 SUDDEN_FRAMES = 8
-_SQUARE = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +36,11 @@ class Gap:
     @classmethod
     def of(cls, match: Match) -> "Gap":
         # Thin slivers along edges are the CRF's to mend.
-        cells = cv2.morphologyEx((match.inside & ~match.same).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
-        changed = cv2.countNonZero(cells) / cells.size
+        cells = solid(match.inside & ~match.same)
+        changed = int(np.count_nonzero(cells)) / cells.size
         outside = 1 - int(np.count_nonzero(match.inside)) / cells.size
         has_newcomer = changed >= OBJECT_SHARE and _is_still(match)
-        return cls(outside + changed, changed, cells.view(bool) | ~match.inside, has_newcomer)
+        return cls(outside + changed, changed, cells | ~match.inside, has_newcomer)
 
     @property
     def size(self) -> float:
