@@ -11,7 +11,7 @@ from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.textfiles import read_yaml
 
 PRESETS = Path(__file__).parent / "presets"
-_PATHS = ("classes", "model", "backbone", "detector_weights")
+_PATHS = ("classes", "model", "backbone", "detector_weights", "sam_weights")
 # These are never paths, whatever a folder happens to be called.
 _NAMES = (*BUILT_IN, "small", "base", "depth", "none", None)
 
@@ -41,6 +41,10 @@ class Settings(BaseModel):
     )
     detector_threshold: float = Field(0.7, gt=0, le=1, description="The least score of a detection that is used.")
     detector_weight: float = Field(0.2, ge=0, le=10, description="What a detection adds to its class's score.")
+    objects: Literal["none", "network", "sam"] = Field(
+        "network", description="What outlines the objects. A detector's take their place, unless there is a map."
+    )
+    sam_weights: str | None = Field(None, description="A folder with SAM 2.1, in place of a download.")
     keyframe_change: float = Field(
         0.1, ge=0, le=1, description="The new or changed share of the view that makes a keyframe; 0 takes every frame."
     )

@@ -15,6 +15,12 @@ _LAYOUT = {
     "Edge px": ("edge_error_px", 1),
     "Depth cm": ("depth_rmse_m", 100),
 }
+_OBJECTS = {
+    "Panoptic quality": "panoptic_quality",
+    "Objects": "objects",
+    "Outlines": "outlines",
+    "One id's IoU": "track_iou",
+}
 
 
 def evaluate(
@@ -22,14 +28,15 @@ def evaluate(
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="A recording with labels, or a folder of them.")],
     truth_classes: Annotated[str | None, typer.Option(help="The truth's classes, if not nyu40.")] = None,
     names: Annotated[Path | None, typer.Option(help="Your own mapping of SUN3D's object names.")] = None,
+    fine: Annotated[Path | None, typer.Option(help="Finer label images, whose patches are the true objects.")] = None,
     inputs: Inputs = None,
 ) -> None:
-    """Score runs against true labels and wireframes."""
+    """Score runs against true labels, objects and wireframes."""
     from densegt_ros.core.classes import load_classes
     from densegt_ros.jobs import evaluate as job
 
     classes = load_classes(truth_classes) if truth_classes else None
-    report = job.evaluate(output, truth, classes, names, inputs)
+    report = job.evaluate(output, truth, classes, names, inputs, fine)
     written = "evaluation.json"
     if report["recordings"]:
         _print_labels(report)
@@ -59,6 +66,9 @@ def _print_labels(report: dict[str, Any]) -> None:
     keys = ("frames", "pixel_accuracy", "mean_accuracy", "mean_iou", "surest_80_accuracy")
     headings = ("Recording", "Frames", "Pixel accuracy", "Mean accuracy", "Mean IoU", "Surest 80%")
     print_table(headings, ((name, *map(row.get, keys)) for name, row in rows.items()))
+    of_objects = [(name, *map(row.get, _OBJECTS.values())) for name, row in rows.items() if "outlines" in row]
+    if of_objects:
+        print_table(("Recording", *_OBJECTS), of_objects)
     for name, row in report["recordings"].items():
         if row["truth_frames_not_labelled"]:
             stdout.print(f"{name}: {row['truth_frames_not_labelled']} frames with truth have no labels and no score.")

@@ -63,6 +63,26 @@ def appearance(
 
 
 @app.command()
+def objects(
+    folders: Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders with labels/ and instances/.")],
+    output: Output,
+    model: Annotated[str, typer.Option(help="The RGB-D model to add the head to.")] = "small",
+    backbone: Annotated[str | None, typer.Option(help="A folder with its backbone, in place of the hub.")] = None,
+    views: Annotated[int, typer.Option(min=1, help="Augment each frame this often, once.")] = 2,
+    steps: Steps = 2000,
+    batch: Batch = 8,
+    learning_rate: Annotated[float, typer.Option(min=0)] = 4e-3,
+    part: PlainPart = (0, 1),
+    seed: int = 0,
+) -> None:
+    """The head that tells objects apart. The model's classes stay as they are."""
+    from densegt_ros.training.objects import ObjectRecipe, train_objects
+
+    train_objects(folders, output, ObjectRecipe(model, backbone, views, steps, batch, learning_rate, part, seed))
+    stdout.print(f"Wrote {output}")
+
+
+@app.command()
 def depth(
     folders: Folders,
     output: Output,

@@ -70,6 +70,13 @@ class ClassSet:
         places[self.ids] = np.arange(1, len(self) + 1)
         return places
 
+    @cached_property
+    def is_stuff(self) -> np.ndarray:
+        """(256,) by id."""
+        is_stuff = np.zeros(256, bool)
+        is_stuff[self.ids] = [each.is_stuff for each in self.classes]
+        return is_stuff
+
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.classes]

@@ -1,5 +1,6 @@
 """Connected regions of an image, and ids that follow label edges."""
 
+import cv2
 import numpy as np
 
 from densegt_ros.util.jit import kernel
@@ -8,6 +9,23 @@ from densegt_ros.util.jit import kernel
 DEPTH_STEP = 0.06
 # Steps down and across, in the order in which they are tried.
 _NEARBY_CELLS = np.array([(down, across) for down in (0, 1, -1) for across in (0, 1, -1)])
+
+
+def patches(ids: np.ndarray) -> np.ndarray:
+    """(h, w) int32 that numbers each 4-connected patch of one id from 1. Id 0 stays 0."""
+    numbers = -regions(ids, np.zeros(ids.shape, np.float32), np.zeros(ids.shape, np.uint16))
+    numbers[ids == 0] = 0
+    return numbers
+
+
+def filled_from_nearest(ids: np.ndarray) -> np.ndarray:
+    """Each 0 takes the nearest other id, if there is one."""
+    is_gap = ids == 0
+    if is_gap.all() or not is_gap.any():
+        return ids
+    # The known pixels are numbered from 1, in reading order.
+    _, nearest = cv2.distanceTransformWithLabels(is_gap.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    return np.asarray(ids[~is_gap][nearest - 1])
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Rounding a graph to 8 bits, within the ranges that its layers' inputs had in training."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 import onnx
@@ -52,7 +52,7 @@ class _Rounding:
                 self._add_rounded_weight(layer.input[1], self._array(layer.input[1]), output_axis=0)
 
     def used_weights(self) -> list[onnx.TensorProto]:
-        used = {name for node in self.nodes for name in node.input}
+        used = set(_inputs_of(self.nodes))
         return [each for name, each in self._weights.items() if name in used]
 
     def _kind_of(self, layer: onnx.NodeProto) -> str:
@@ -101,6 +101,14 @@ class _Rounding:
 
     def _array(self, name: str) -> np.ndarray:
         return numpy_helper.to_array(self._weights[name])
+
+
+def _inputs_of(nodes: Iterable[onnx.NodeProto]) -> Iterator[str]:
+    """Within their branches too."""
+    for node in nodes:
+        yield from node.input
+        for attribute in node.attribute:
+            yield from _inputs_of(attribute.g.node)
 
 
 def _tight_grid(bounds: np.ndarray) -> tuple[float, int]:

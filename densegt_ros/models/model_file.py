@@ -14,8 +14,8 @@ from densegt_ros.models.published import Pin, Published
 from densegt_ros.util.errors import DensegtError
 
 BUNDLED = Path(__file__).parent / "weights"
-# Version 3 has the backbone's pin and a student's background.
-FORMAT_VERSION = 3
+# Version 4 has the head that tells objects apart.
+FORMAT_VERSION = 4
 METADATA_KEY = "densegt"
 # It stands for no nyu40 class, and so merges into none.
 BACKGROUND = LabelClass(0, "(background)", "#000000", frozenset(["background"]))
@@ -26,6 +26,7 @@ class Architecture:
     """`rank` is the adapters', which the first `frozen_quarters` of the backbone lack. `sees` is rgbd, depth or rgb.
 
     `own_classes` are a user's, which follow nyu40's in the output. `pin` is of the backbone that was trained on.
+    `outlines` says whether it has the head that tells objects apart.
     """
 
     backbone: str
@@ -34,6 +35,7 @@ class Architecture:
     sees: str = "rgbd"
     own_classes: Sequence[str] = ()
     pin: Pin | None = None
+    outlines: bool = False
 
     @classmethod
     def from_card(cls, fields: dict[str, Any]) -> "Architecture":

@@ -50,6 +50,13 @@ PINS = {
             CONFIG: "e7bcf3992363f27717a863f14b193140ad2e41d4338ee012730e58a92cae17e6",
         },
     ),
+    "facebook/sam2.1-hiera-tiny": Pin(
+        "de431c4043854a71d8101e17995dfe596bf101a5",
+        {
+            WEIGHTS: "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+            CONFIG: "860aff9751b139d83a4ad7df1e5535416fded533e0ead02625edbefcb9953cce",
+        },
+    ),
     "timm/resnet18.a1_in1k": Pin(
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
         {WEIGHTS: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"},

@@ -18,8 +18,9 @@ from densegt_ros.models.backbone import QUARTERS
 from densegt_ros.models.cache import digest_of
 from densegt_ros.models.model_file import Architecture, ModelFile
 from densegt_ros.models.published import Published
+from densegt_ros.models.pytorch.layers import resize_like
 from densegt_ros.models.pytorch.ranges import calibrating
-from densegt_ros.models.pytorch.segmenter import CLASS_COUNT, Segmenter, resize_like
+from densegt_ros.models.pytorch.segmenter import CLASS_COUNT, Segmenter
 from densegt_ros.rig.up_tracker import upright_turns
 from densegt_ros.training.augment import SPLICED_SHARE, splice
 from densegt_ros.training.checkpoint import Checkpoint, checkpoint_for, content_digest

@@ -24,23 +24,24 @@ def places_in(classes: ClassSet) -> Places:
     return lambda theirs: classes.places[theirs.lookup_into(classes)]
 
 
+def in_part(stems: list[str], part: tuple[float, float]) -> list[str]:
+    """A stretch of every 40 frames: neighbours show the same room, and rooms of one kind come together."""
+    start, end = part
+    return [stem for index, stem in enumerate(stems) if start <= index % STRETCH_FRAMES / STRETCH_FRAMES < end]
+
+
 def labelled_frames(
     folders: list[Path], places: Places, part: tuple[float, float] = (0, 1)
 ) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Each frame with its labels, the right way up, as a network sees it in use.
-
-    `part` is a stretch of every 40 frames: neighbours show the same room, and rooms of one kind come together.
-    """
+    """Each frame with its labels, the right way up, as a network sees it in use."""
     found = False
-    start, end = part
     # One progress bar: over the folders, or over the frames of the only one.
     are_several = len(folders) > 1
     for folder in track(folders, "Reading") if are_several else folders:
         recording = open_recording(folder)
         truth = LabelFolder(folder)
         lookup = places(truth.classes)
-        stems = [stem for stem in recording.stems if stem in truth]
-        stems = [stem for index, stem in enumerate(stems) if start <= index % STRETCH_FRAMES / STRETCH_FRAMES < end]
+        stems = in_part([stem for stem in recording.stems if stem in truth], part)
         for stem in stems if are_several else track(stems, "Reading"):
             found = True
             frame = recording[stem]

@@ -13,7 +13,8 @@ from densegt_ros.geometry.upright import turned_frame, turned_image
 from densegt_ros.geometry.view import View
 from densegt_ros.models.inputs import colour_input, shape_input
 from densegt_ros.models.model_file import ModelFile
-from densegt_ros.models.pytorch.segmenter import Segmenter, resize_like
+from densegt_ros.models.pytorch.layers import resize_like
+from densegt_ros.models.pytorch.segmenter import Segmenter
 from densegt_ros.rig.up_tracker import upright_turns
 from densegt_ros.training.loop import mixed_precision, training_device
 from densegt_ros.util.progress import track

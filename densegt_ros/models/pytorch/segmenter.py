@@ -5,7 +5,6 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
-from torch.nn import functional
 
 from densegt_ros.geometry.view import CELLS_PER_PATCH
 from densegt_ros.models.backbone import QUARTERS
@@ -13,20 +12,12 @@ from densegt_ros.models.inputs import IMAGENET_MEAN, IMAGENET_STD, SHAPE_CHANNEL
 from densegt_ros.models.model_file import Architecture, ModelFile, model_metadata
 from densegt_ros.models.published import WEIGHTS
 from densegt_ros.models.pytorch.dinov2 import Dinov2
-from densegt_ros.models.pytorch.ranges import Int8Layer
+from densegt_ros.models.pytorch.layers import convolution, resize_like
+from densegt_ros.models.pytorch.outliner import Outliner
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import write_atomically
 
 CLASS_COUNT = 40
-
-
-def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    layer = Int8Layer(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
-def resize_like(values: Tensor, other: Tensor) -> Tensor:
-    return functional.interpolate(values, other.shape[2:], mode="bilinear")
 
 
 class Segmenter(nn.Module):
@@ -49,19 +40,21 @@ class Segmenter(nn.Module):
         nn.init.zeros_(self.embed_shape.weight)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(QUARTERS))
         self.coarse = nn.Sequential(
-            nn.Dropout2d(0.15), _conv(QUARTERS * width, 192, 1), _conv(192, 192), nn.Dropout2d(0.1)
+            nn.Dropout2d(0.15), convolution(QUARTERS * width, 192, 1), convolution(192, 192), nn.Dropout2d(0.1)
         )
-        self.fine_edges = _conv(3 + SHAPE_CHANNELS, 16)
-        self.half_edges = nn.Sequential(_conv(16, 32, stride=2), _conv(32, 32))
-        self.to_half = _conv(192, 64, 1)
-        self.half_size = nn.Sequential(_conv(64 + 32, 64), _conv(64, 32, 1))
-        self.full_size = _conv(32 + 16, 32)
+        self.fine_edges = convolution(3 + SHAPE_CHANNELS, 16)
+        self.half_edges = nn.Sequential(convolution(16, 32, stride=2), convolution(32, 32))
+        self.to_half = convolution(192, 64, 1)
+        self.half_size = nn.Sequential(convolution(64 + 32, 64), convolution(64, 32, 1))
+        self.full_size = convolution(32 + 16, 32)
         self.classify = nn.Conv2d(32, CLASS_COUNT, 1)
         self.classify_coarse = nn.Conv2d(192, CLASS_COUNT, 1)
         own = len(architecture.own_classes)
         if own:
             self.own_coarse = nn.Conv2d(2 * width + 192, own, 1)
             self.own_fine = nn.Conv2d(32, own, 1, bias=False)
+        if architecture.outlines:
+            self.outliner = Outliner(width)
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
         return self.finish(self.fixed(colour), resize_like(colour, shape), shape)
@@ -75,10 +68,18 @@ class Segmenter(nn.Module):
 
     def features(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The backbone's last two quarters and the decoder's first layers by patch, and its last layer by cell."""
+        return self.decoded(self.by_patch(fixed, shape), small_colour, shape)
+
+    def by_patch(self, fixed: list[Tensor], shape: Tensor) -> Tensor:
+        """(n, 4 * width, rows, columns): all that the backbone says."""
         offsets = self.embed_shape(shape)
         by_token = self.joined(self.backbone.tuned(fixed, offsets))
-        by_patch = by_token.unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2)
-        return self.decoded(by_patch, small_colour, shape)
+        return by_token.unflatten(1, offsets.shape[2:]).permute(0, 3, 1, 2)
+
+    def cells(self, small_colour: Tensor, shape: Tensor) -> Tensor:
+        """Where the decoders find edges."""
+        joined = torch.cat([(small_colour - self.mean) / self.std, shape], 1)
+        return joined.contiguous(memory_format=torch.channels_last)
 
     def joined(self, stages: list[Tensor]) -> Tensor:
         """(n, tokens, 4 * width) from the tokens after each quarter."""
@@ -86,8 +87,7 @@ class Segmenter(nn.Module):
 
     def decoded(self, by_patch: Tensor, small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         coarse = self.coarse(by_patch)
-        edges = torch.cat([(small_colour - self.mean) / self.std, shape], 1)
-        fine_edges = self.fine_edges(edges.contiguous(memory_format=torch.channels_last))
+        fine_edges = self.fine_edges(self.cells(small_colour, shape))
         half_edges = self.half_edges(fine_edges)
         half = self.half_size(torch.cat([resize_like(self.to_half(coarse), half_edges), half_edges], 1))
         full = self.full_size(torch.cat([resize_like(half, shape), fine_edges], 1))
