@@ -70,6 +70,12 @@ class Settings(BaseModel):
     superpixels: int = Field(1200, ge=4, le=20000, description="About how many superpixels an image is cut into.")
     smoothness: float = Field(0.3, ge=0, le=100, description="The Potts penalty for unlike neighbours.")
 
+    @property
+    def tracks_objects(self) -> bool:
+        """Whether objects have ids that last from frame to frame."""
+        is_left_to_detector = self.detector != "none" and not self.map_weight
+        return self.objects != "none" and self.model != "none" and not is_left_to_detector
+
     def with_absolute_paths(self) -> "Settings":
         """For a process with another working directory."""
         paths = {name: Path(value).expanduser() for name in _PATHS if (value := getattr(self, name)) not in _NAMES}

@@ -30,6 +30,8 @@ LEAST_SHARE = 0.1
 # The patch is one object if a mask covers this much of it.
 WHOLE = 0.7
 MOST_OVERLAP = 0.2
+# The twins together must cover this much of it.
+LEAST_COVER = 0.6
 
 
 def twins_in(patch, encoded):
@@ -48,7 +50,16 @@ def twins_in(patch, encoded):
         if mask.sum() > LEAST_SHARE * patch.sum() and taken[mask].mean() < MOST_OVERLAP:
             twins.append(mask & ~taken)
             taken |= mask
-    return twins
+    return twins if taken.sum() > LEAST_COVER * patch.sum() and are_side_by_side(twins) else [patch]
+
+
+def are_side_by_side(masks):
+    """The two largest. A chair's seat and back are one above the other."""
+    if len(masks) < 2:
+        return False
+    first, second = (np.argwhere(each).mean(0) for each in sorted(masks, key=np.sum)[-2:])
+    down, across = np.abs(first - second)
+    return across > 2 * down
 
 
 source, fine, output = map(Path, sys.argv[1:])

@@ -38,12 +38,13 @@ def _remembered_answers(pytestconfig):
             network.description,
             *((each.shape, sha256(each.tobytes()).digest()) for each in inputs),
         ]
-        file = folder / f"{sha256(repr(question).encode()).hexdigest()}.npy"
+        file = folder / f"{sha256(repr(question).encode()).hexdigest()}.npz"
         with locked(file):
             if not file.exists():
                 with replacing(file) as partial:
-                    np.save(partial, *infer(network, *inputs))
-        return [np.load(file)]
+                    np.savez(partial, *infer(network, *inputs))
+        with np.load(file) as answers:
+            return list(answers.values())
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Network, "__call__", remembering)

@@ -10,6 +10,8 @@ from densegt_ros.cli.options import Inputs, stdout
 
 class Format(str, Enum):
     coco = "coco"
+    coco_rle = "coco-rle"
+    coco_panoptic = "coco-panoptic"
     yolo = "yolo"
     voc = "voc"
     cvat = "cvat"
@@ -24,6 +26,7 @@ class People(str, Enum):
 
 class Split(str, Enum):
     none = "none"
+    time = "time"
     recording = "recording"
     group = "group"
     location = "location"
@@ -35,10 +38,11 @@ def export(
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")],
     classes: Annotated[str | None, Option(help="A coarser class set to merge the runs' classes into.")] = None,
     drop_duplicates: Annotated[bool, Option("--drop-duplicates", help="Leave out frames much like kept ones.")] = False,
+    drop_empty: Annotated[bool, Option("--drop-empty", help="Leave out frames that show no object.")] = False,
     min_confidence: Annotated[float, Option(min=0, max=1, help="Ignore the pixels that are less sure.")] = 0.0,
     people: Annotated[People, Option(help="Blur people, or drop the frames that show any.")] = People.keep,
     split: Annotated[Split, Option(help="What must not be in both training and validation.")] = Split.none,
-    val_share: Annotated[float, Option(min=0.01, max=0.99, help="About how much is for validation.")] = 0.2,
+    val_share: Annotated[float | None, Option(min=0.01, max=0.99, help="For validation; by default 0.2.")] = None,
     groups: Annotated[Path | None, Option(help="For --split group: lines of `group: [run, run]`.")] = None,
     inputs: Inputs = None,
 ) -> None:
@@ -49,6 +53,7 @@ def export(
         kind=form.value,
         classes=classes,
         drop_duplicates=drop_duplicates,
+        drop_empty=drop_empty,
         min_confidence=min_confidence,
         people=people.value,
         split=split.value,
@@ -67,7 +72,7 @@ def export(
     for limit in index["limits"]:
         stdout.print(limit)
     if form is Format.yolo and not sides["val"]:
-        stdout.print("Ultralytics also needs validation frames; --split makes them.")
+        stdout.print("Ultralytics will validate on the training frames. For a fair score, use --split time.")
 
 
 def _about_people(count: int, people: People) -> str:

@@ -33,6 +33,8 @@ _GROUPS: dict[str, dict[str, tuple[type, str]]] = {
         "backbone": (str, "A folder with the published backbone, in place of the hub."),
         "detector": (str, "none, detr or maskrcnn."),
         "detector_weights": (str, "DETR's folder or Mask R-CNN's file, in place of a download."),
+        "objects": (str, "What outlines the objects: network, sam or none."),
+        "sam_weights": (str, "A folder with SAM 2.1, in place of a download."),
         "device": (str, "auto (the default), cpu or cuda."),
         "threads": (int, "The most CPU threads for the network."),
     },

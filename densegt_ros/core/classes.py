@@ -77,6 +77,13 @@ class ClassSet:
         is_stuff[self.ids] = [each.is_stuff for each in self.classes]
         return is_stuff
 
+    @cached_property
+    def is_thing(self) -> np.ndarray:
+        """(256,) by id, whether a class is made of objects."""
+        is_thing = (self.places > 0) & ~self.is_stuff
+        is_thing[0] = False
+        return is_thing
+
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.classes]

@@ -12,6 +12,10 @@ from densegt_ros.core.stages import Stages
 from densegt_ros.util.errors import CorruptFrameError
 from densegt_ros.util.sampling import nearest_resize
 
+# A mask's ids have 16 bits. Objects count up from 1, and corrections take those above them.
+MASK_IDS = 2**16
+MOST_OBJECTS = 60_000
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -113,7 +117,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Instance:
-    """One object. `name` is what its detector called it, and `class_id` the label that this maps to."""
+    """One object. `name` is what the network or detector called it, and `class_id` the label that this maps to."""
 
     id: int
     class_id: int

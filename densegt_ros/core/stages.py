@@ -15,6 +15,7 @@ class Stages:
     shift: (h, w, 3) dx and dy to the frame before, and the change in log depth. None after a cut.
     carried: the cells that show the same as they did there. None after a cut.
     second_unary: the mean of the last frames' first unaries.
+    up: a unit vector in the camera's axes.
     """
 
     channel_ids: np.ndarray
@@ -25,3 +26,4 @@ class Stages:
     shift: np.ndarray | None
     carried: np.ndarray | None
     second_unary: np.ndarray
+    up: np.ndarray

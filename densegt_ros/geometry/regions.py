@@ -11,6 +11,13 @@ DEPTH_STEP = 0.06
 _NEARBY_CELLS = np.array([(down, across) for down in (0, 1, -1) for across in (0, 1, -1)])
 
 
+def pair_counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """A table of how often each value of `rows` comes with each value of `columns`."""
+    row_count, column_count = shape
+    cells = rows.astype(np.intp) * column_count + columns
+    return np.bincount(cells.ravel(), minlength=row_count * column_count).reshape(shape)
+
+
 def patches(ids: np.ndarray) -> np.ndarray:
     """(h, w) int32 that numbers each 4-connected patch of one id from 1. Id 0 stays 0."""
     numbers = -regions(ids, np.zeros(ids.shape, np.float32), np.zeros(ids.shape, np.uint16))

@@ -10,7 +10,7 @@ from densegt_ros.core.classes import ClassSet
 from densegt_ros.io.depth_png import PNG_SIGNATURE
 
 _TINT_SHARE = 0.5
-_BIT_DEPTH = 8
+_BYTE_BITS = 8
 _UP_FILTER = 2
 
 
@@ -45,15 +45,16 @@ def _encode(suffix: str, image: np.ndarray, *options: int) -> bytes:
 
 
 def png(image: np.ndarray) -> bytes:
-    """RGB or one channel."""
-    if image.ndim == 3 or image.dtype != np.uint8:
+    """RGB, or one channel of 8 or 16 bits."""
+    if image.ndim == 3:
         return _encode(".png", image)
-    # Every frame has two of these, and ISA-L deflates them five times as fast as OpenCV's zlib.
+    # Every frame has three of these, and ISA-L deflates them five times as fast as OpenCV's zlib.
     height, width = image.shape
-    rows = np.full((height, 1 + width), _UP_FILTER, np.uint8)
-    rows[0, 1:] = image[0]
-    np.subtract(image[1:], image[:-1], out=rows[1:, 1:])
-    header = struct.pack(">IIB4x", width, height, _BIT_DEPTH)
+    in_bytes = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8)
+    rows = np.full((height, 1 + in_bytes.shape[1]), _UP_FILTER, np.uint8)
+    rows[0, 1:] = in_bytes[0]
+    np.subtract(in_bytes[1:], in_bytes[:-1], out=rows[1:, 1:])
+    header = struct.pack(">IIB4x", width, height, _BYTE_BITS * image.itemsize)
     deflated = isal_zlib.compress(rows.data, 1)
     return PNG_SIGNATURE + _png_chunk(b"IHDR", header) + _png_chunk(b"IDAT", deflated) + _png_chunk(b"IEND", b"")
 

@@ -21,7 +21,7 @@ from densegt_ros.runs.run_input import open_inputs
 from densegt_ros.runs.scoring.confusion import Confusion
 from densegt_ros.runs.scoring.confusion_plot import plot_confusion
 from densegt_ros.runs.scoring.layouts import LayoutScore
-from densegt_ros.runs.scoring.objects import ObjectScore, Segments
+from densegt_ros.runs.scoring.objects import ObjectScore, Partition
 from densegt_ros.runs.scoring.tracks import TrackScore
 from densegt_ros.scene.room.room import Room
 from densegt_ros.util.errors import DensegtError
@@ -44,7 +44,7 @@ class _Scores:
         self._objects = ObjectScore(classes)
         self._has_objects = False
 
-    def add_objects(self, true: Segments, found: Segments) -> None:
+    def add_objects(self, true: Partition, found: Partition) -> None:
         self._objects.add(true, found)
         self._has_objects = True
 
@@ -163,8 +163,8 @@ def _score(
         labels = nearest_resize(predicted_ids.take(images.labels), size_wh)
         scores.confusion.add(true_labels, labels, images.confidence)
         if objects and stem in objects:
-            true = Segments.of(true_labels, nearest_resize(objects[stem], size_wh), classes)
-            found = Segments.of(labels, images.instances.resized(size_wh).mask if images.instances else None, classes)
+            true = Partition.of(true_labels, nearest_resize(objects[stem], size_wh), classes)
+            found = Partition.of(labels, images.instances.resized(size_wh).mask if images.instances else None, classes)
             scores.add_objects(true, found)
             if images.instances and not objects.are_patches:
                 tracks.add(true, found)

@@ -26,6 +26,7 @@ from densegt_ros.runs.exports.overview import upright_picture
 from densegt_ros.runs.exports.people import People, blurred
 from densegt_ros.runs.exports.sample import Format, Sample, write
 from densegt_ros.runs.exports.splits import split
+from densegt_ros.runs.exports.tidying import tidied
 from densegt_ros.runs.room_files import has_layout
 from densegt_ros.runs.run_folder import RunFolder, runs_in
 from densegt_ros.runs.run_input import open_inputs
@@ -35,6 +36,7 @@ from densegt_ros.util.prefetch import map_ahead, prefetch
 from densegt_ros.util.progress import console, track
 
 MAX_NAME_BYTES = 200
+USUAL_VAL_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,24 +46,39 @@ class ExportOptions:
     kind: str
     classes: str | None = None
     drop_duplicates: bool = False
+    drop_empty: bool = False
     min_confidence: float = 0.0
     people: str = "keep"
     split: str = "none"
-    val_share: float = 0.2
+    val_share: float | None = None
     groups: Path | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Files go by their names, as an export is passed on to others."""
         files = {"classes": self.classes, "groups": self.groups}
-        return asdict(self) | {option: Path(file).name for option, file in files.items() if file}
+        names = {option: Path(file).name for option, file in files.items() if file}
+        return asdict(self) | names | {"val_share": self.val_share or USUAL_VAL_SHARE}
+
+    def require_all_used(self) -> None:
+        if (self.split == "group") != bool(self.groups):
+            raise DensegtError("--split group and --groups FILE go together; give both or neither")
+        if self.val_share is not None and self.split == "none":
+            raise DensegtError("--val-share does nothing without --split; add one, such as --split time")
+        of_labels = {
+            "--classes": self.classes,
+            "--min-confidence": self.min_confidence,
+            "--drop-empty": self.drop_empty,
+        }
+        for flag, value in of_labels.items():
+            if value and self.kind == "layout":
+                raise DensegtError(f"{flag} does nothing with --format layout, which holds no labels; leave it out")
 
 
 def export(
     folders: list[Path], output: Path, options: ExportOptions, inputs: Sequence[Path] | None = None
 ) -> dict[str, Any]:
     """Returns what export.json holds. That is written last, so an export that has it is whole."""
-    if (options.split == "group") != bool(options.groups):
-        raise DensegtError("--split group and --groups FILE go together; give both or neither")
+    options.require_all_used()
     by_place = {run.path.resolve(): run for folder in folders for run in runs_in(folder)}
     runs = list(by_place.values())
     if not is_unused(output):
@@ -104,10 +121,11 @@ class _Export:
         else:
             self._classes = _shared_classes(self._corrected, options.classes)
             self._has_background = has_background(self._classes)
-        self._split = split(runs, recordings, options.split, options.val_share, options.groups)
+        self._split = split(runs, recordings, options.split, options.val_share or USUAL_VAL_SHARE, options.groups)
         self._people = People(only_counting=options.people == "keep")
         self._kept: Album[bool] = Album()
         self._left_out: Counter[str] = Counter()
+        self._tracks: dict[tuple[int, ...], int] = {}
 
     def write_into(self, folder: Path) -> dict[str, Any]:
         format_class = Layouts if self._is_layout else LABEL_FORMATS[self._options.kind]
@@ -175,14 +193,17 @@ class _Export:
         side = self._split.sides[number].get(frame.stem, "unreadable at first")
         if side not in ("train", "val"):
             return side
-        # A frame that is dropped for its people must not push out a later one of the same view without them.
+        # A frame that is dropped for what it shows must not push out a later one of much the same view.
         drops_people = self._options.people == "drop"
-        if not drops_people and self._repeats(frame):
+        is_judged = drops_people or self._options.drop_empty
+        if not is_judged and self._repeats(frame):
             return "near duplicates"
         sample = self._sample(number, frame, side)
         if drops_people and sample.shows_people:
             return "with people"
-        if drops_people and self._repeats(frame):
+        if self._options.drop_empty and not any(self._classes.is_thing[each.place] for each in sample.objects()):
+            return "with no object"
+        if is_judged and self._repeats(frame):
             return "near duplicates"
         return sample
 
@@ -199,28 +220,44 @@ class _Export:
     def _sample(self, number: int, frame: Frame, side: str) -> Sample:
         run = self._runs[number]
         corrected = self._corrected[number]
+        position = self._recordings[number].position(frame.stem)
         nowhere = np.zeros(frame.camera.size_wh[::-1], bool)
-        sample = Sample("", side, run, frame, nowhere.view(np.uint8), nowhere)
+        sample = Sample("", side, run, frame, nowhere.view(np.uint8), nowhere, number + 1, position)
         people = nowhere
         if corrected and run.has(frame.stem):
             result = corrected(frame)
             people = np.isin(result.labels, _person_ids(corrected.classes))
             if not self._is_layout:
-                sample = self._labelled(sample, result, corrected.classes)
+                sample = self._labelled(sample, result, corrected)
         people = self._people.mask(frame, people)
         sample = replace(sample, shows_people=bool(people.any()))
         if self._options.people == "blur" and sample.shows_people:
             return replace(sample, frame=blurred(frame, people)).ignoring(people)
         return sample
 
-    def _labelled(self, sample: Sample, result: Labelled, classes: ClassSet) -> Sample:
+    def _labelled(self, sample: Sample, result: Labelled, corrected: Corrected) -> Sample:
+        labels = corrected.classes.lookup_into(self._classes).take(result.labels)
+        instances = result.instances.mask if result.instances else None
+        tidy = tidied(labels, instances, corrected.marked_in(result), self._classes)
+        background = background_lookup(corrected.classes, self._classes).take(result.labels)
+        # A speck that is left out is background if anything may be.
+        background |= (labels > 0) & self._has_background
+        ids = zip(tidy.ids.tolist(), tidy.places.tolist(), strict=True)
         labelled = replace(
             sample,
-            labels=classes.lookup_into(self._classes).take(result.labels),
-            background=background_lookup(classes, self._classes).take(result.labels),
-            instances=result.instances.mask if result.instances else None,
+            labels=tidy.labels,
+            background=background & (tidy.labels == 0),
+            segments=tidy.segments,
+            tracks=tuple(self._track(sample, *each) for each in ids),
         )
         return labelled.ignoring(result.confidence < 255 * self._options.min_confidence)
+
+    def _track(self, sample: Sample, object_id: int, place: int) -> int:
+        """A track has one class, as its readers expect. A detector's ids are no tracks."""
+        run = sample.run
+        if not object_id or not (run.tracks_objects or run.record.map):
+            return 0
+        return self._tracks.setdefault((sample.video, object_id, place), len(self._tracks) + 1)
 
 
 def _person_ids(classes: ClassSet) -> list[int]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from densegt_ros.core.frame import Labelled
+from densegt_ros.core.frame import MOST_OBJECTS, Labelled
 from densegt_ros.io.pictures import jpeg
 from densegt_ros.io.recordings import Recording
+from densegt_ros.jobs.listing_objects import ObjectList
 from densegt_ros.jobs.resuming import begin
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.pipeline.stage_pictures import STAGE_NAMES, stage_picture
 from densegt_ros.runs.binding import EVIDENCE, refit_any_corrections
+from densegt_ros.runs.objects_file import OBJECTS, save_objects
 from densegt_ros.runs.record import Counts, MapFacts, Timings
 from densegt_ros.runs.report import write_report
 from densegt_ros.runs.result_files import DamagedResultError
@@ -95,11 +97,22 @@ def _finish(run: RunFolder, recording: Recording, labeler: Labeler, tally: Tally
 def _one_pass(recording: Recording, run: RunFolder, labeler: Labeler, finished: set[str]) -> Iterator[Labelled]:
     missing = [index for index, stem in enumerate(recording.stems) if stem not in finished]
     if missing:
-        # A scene that was built meanwhile lacks their labels.
+        # These would lack their labels.
         remove(run.path / SCENE)
+        remove(run.path / OBJECTS)
+    objects = ObjectList(run)
+    lists_objects = run.tracks_objects and not (run.path / OBJECTS).exists()
+    if lists_objects:
+        objects.add_stored(recording, [stem for stem in recording.stems if stem in finished])
+    labeler.reset(objects.next_id)
     nearby = {index + offset for index in missing for offset in range(-NEIGHBOURS, NEIGHBOURS + 1)}
     visits = [index for index in range(len(recording)) if index in nearby]
-    return prefetch(_showing_stages(labeler.label_all(recording.frames(visits)), labeler, run, len(visits)))
+    for result in prefetch(_showing_stages(labeler.label_all(recording.frames(visits)), labeler, run, len(visits))):
+        if lists_objects and result.frame.stem not in finished:
+            objects.add(result)
+        yield result
+    if lists_objects:
+        objects.save(trusts_poses=not (labeler.rejects_poses or run.record.rejects_poses))
 
 
 def _two_passes(recording: Recording, run: RunFolder, labeler: Labeler, finished: set[str]) -> Iterator[Labelled]:
@@ -114,6 +127,8 @@ def _two_passes(recording: Recording, run: RunFolder, labeler: Labeler, finished
     scene = passes.build_scene()
     yield from prefetch(_showing_stages(passes.label(scene), labeler, run, len(recording)))
     store_scene(run, recording, scene)
+    if run.tracks_objects:
+        save_objects((each for each in scene.objects if each.id <= MOST_OBJECTS), run.path)
     cloud = scene.cloud()
     run.save_cloud(cloud)
     trajectory = scene.trajectory

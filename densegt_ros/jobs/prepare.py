@@ -11,6 +11,7 @@ from densegt_ros.core.frame import Frame
 from densegt_ros.models.cache import cache_folder
 from densegt_ros.models.model_file import ModelFile
 from densegt_ros.models.published import Published
+from densegt_ros.models.sam import published_sam
 from densegt_ros.pipeline.evidence.detectors import published_detr
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.rig.glance import BACKBONE as GLANCE_BACKBONE
@@ -34,6 +35,8 @@ def prepare_models(settings: Settings, copy_published: bool) -> None:
         _copy(Published(GLANCE_BACKBONE), Published(GLANCE_BACKBONE))
     if settings.detector == "detr":
         _copy(published_detr(), published_detr(settings.detector_weights))
+    if settings.objects == "sam":
+        _copy(published_sam(), published_sam(settings.sam_weights))
     if settings.model != "none":
         architecture = ModelFile.open(settings.model).architecture
         if architecture.sees == "rgbd":

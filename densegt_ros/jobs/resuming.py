@@ -8,6 +8,7 @@ from densegt_ros import __version__
 from densegt_ros.io.recordings import Recording
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.runs.binding import EVIDENCE, Binding, differing_flags, some_frames
+from densegt_ros.runs.objects_file import OBJECTS
 from densegt_ros.runs.result_files import LABEL_FOLDERS
 from densegt_ros.runs.run_folder import CLOUD, SCENE, RunFolder
 from densegt_ros.settings import Settings
@@ -22,12 +23,14 @@ _MAY_DIFFER = (
     "int8",
     "backbone",
     "detector_weights",
+    "sam_weights",
     "classes",
     "model",
     "read_options",
 )
+_OBJECT_DIGESTS = ("objects_digest", "sam_digest")
 # What is made from the labels.
-_MADE_FILES = (SCENE, CLOUD, "frames.json", "report.html", "evaluation.json", "confusion.png")
+_MADE_FILES = (SCENE, CLOUD, OBJECTS, "frames.json", "report.html", "evaluation.json", "confusion.png")
 
 
 def begin(run: RunFolder, recording: Recording, labeler: Labeler, redo: bool) -> list[str]:
@@ -36,6 +39,8 @@ def begin(run: RunFolder, recording: Recording, labeler: Labeler, redo: bool) ->
     present = list(binding.changes.now)
     stems_checksum = crc32("\0".join(present).encode(errors="surrogateescape"))
     settings = labeler.settings.model_dump() | {"read_options": recording.options.as_json()}
+    if not redo and _goes_on_without_objects(run):
+        del settings["objects"]
     differing = _differing(run, labeler, settings)
     if not redo:
         _require_nothing_lost(run, binding, differing)
@@ -59,12 +64,19 @@ def begin(run: RunFolder, recording: Recording, labeler: Labeler, redo: bool) ->
     return list(filter(run.has, present))
 
 
+def _goes_on_without_objects(run: RunFolder) -> bool:
+    """As a run does that was begun before objects were tracked, unless its frames depend on each other's ids."""
+    settings = run.record.settings or {}
+    is_unfinished_map = bool(settings.get("map_weight")) and not run.record.complete
+    return run.has_labels and "objects" not in settings and not is_unfinished_map
+
+
 def _differing(run: RunFolder, labeler: Labeler, asked: dict[str, Any]) -> list[str]:
     if run.record.settings is None:
         return []
     # A run from before a setting existed was made as its default does it.
     defaults = {name: field.default for name, field in Settings.model_fields.items()}
-    before = defaults | run.record.settings
+    before: dict[str, Any] = defaults | {"objects": "none"} | run.record.settings
     names = [name for name in asked if name not in _MAY_DIFFER and asked[name] != before[name]]
     names += differing_flags(before.get("read_options", {}), asked["read_options"])
     if (run.path / "classes.yaml").exists() and not _has_classes(run, labeler):
@@ -72,12 +84,14 @@ def _differing(run: RunFolder, labeler: Labeler, asked: dict[str, Any]) -> list[
     models = run.record.models
     if models.get("digest") != labeler.versions.get("digest"):
         names.append("model")
+    if "objects" in asked and any(models.get(each) != labeler.versions.get(each) for each in _OBJECT_DIGESTS):
+        names.append("objects")
     if models.get("other_backbone") != labeler.versions.get("other_backbone"):
         names.append("backbone")
     detectors = {versions.get("detector_digest") for versions in (models, labeler.versions)}
     if len(detectors - {None}) > 1:
         names.append("detector_weights")
-    return names
+    return list(dict.fromkeys(names))
 
 
 def _has_classes(run: RunFolder, labeler: Labeler) -> bool:

@@ -39,11 +39,11 @@ class Assembly:
             self._add_node(node)
         return prefix + str(model.graph.output[0].name)
 
-    def finished(self, output: str) -> onnx.ModelProto:
+    def finished(self, *outputs: str) -> onnx.ModelProto:
         used = {name for node in self._nodes for name in node.input}
         weights = [numpy_helper.from_array(each, name) for name, each in self._weights.items() if name in used]
-        result = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
-        graph = helper.make_graph(self._nodes, "densegt", self._inputs, [result], weights)
+        results = [helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, None) for each in outputs]
+        graph = helper.make_graph(self._nodes, "densegt", self._inputs, results, weights)
         opsets = [helper.make_opsetid(domain, version) for domain, version in self._opsets.items()]
         version = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
         return helper.make_model(graph, opset_imports=opsets, ir_version=version)

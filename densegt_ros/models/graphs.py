@@ -26,8 +26,11 @@ def appearance_graph(model: ModelFile, stand_in: str | None, example: Tokens) ->
         stages.append(tokens)
     if model.architecture.frozen_quarters == QUARTERS:
         stages[-1] = assembly.add("add_shapes", trained, tokens, "shapes")
-    decoder = "decode_own" if model.architecture.own_classes else "decode"
-    return assembly.finished(assembly.add(decoder, trained, "owners", "cell_colours", "cell_shapes", *stages))
+    heads = ["decode_own" if model.architecture.own_classes else "decode"]
+    if model.architecture.outlines:
+        heads.append("outline")
+    outputs = [assembly.add(head, trained, "owners", "cell_colours", "cell_shapes", *stages) for head in heads]
+    return assembly.finished(*outputs)
 
 
 def block_graph(model: ModelFile, stand_in: str | None, example: np.ndarray) -> onnx.ModelProto:

@@ -92,7 +92,11 @@ class ModelFile:
 
     @property
     def versions(self) -> dict[str, str]:
-        return {"model": self.path.name, "digest": self.digest, "backbone": Path(self.architecture.backbone).name}
+        """`digest` is of what gives the labels: a model with a head added for objects keeps the one it had."""
+        versions = {"model": self.path.name, "digest": self.digest, "backbone": Path(self.architecture.backbone).name}
+        if added := self.card["recipe"].get("objects"):
+            versions |= {"digest": added["model"], "objects_digest": self.digest}
+        return versions
 
 
 def _metadata(path: Path) -> dict[str, str]:

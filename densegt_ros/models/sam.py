@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 SAM = "facebook/sam2.1-hiera-tiny"
 # Half of what it was trained at, for a fifth of the work.
 SIDE_PX = 512
-MASK_SIDE = SIDE_PX // 4
 # More at once no longer fit a processor's cache.
 PROMPTS_AT_ONCE = 4
 _ENCODED_SHAPES = ((1, 32, 128, 128), (1, 64, 64, 64), (1, 256, 32, 32))
@@ -49,7 +48,11 @@ class Sam:
         published = published_sam(settings.sam_weights)
         picture = np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8)
         encoded = [np.zeros(shape, np.float32) for shape in _ENCODED_SHAPES]
-        prompts = (*encoded, np.zeros((PROMPTS_AT_ONCE, 3, 2), np.float32), np.ones((PROMPTS_AT_ONCE, 3), np.int64))
+        prompts: tuple[np.ndarray, ...] = (
+            *encoded,
+            np.zeros((PROMPTS_AT_ONCE, 3, 2), np.float32),
+            np.ones((PROMPTS_AT_ONCE, 3), np.int64),
+        )
 
         def build_encoder() -> "ModelProto":
             require_full_install("preparing SAM", "torch", "transformers")

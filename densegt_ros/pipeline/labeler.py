@@ -32,15 +32,15 @@ class Labeler:
         self.bounds_scores = BoundsScores(self.channels, self.settings)
         self.reset()
 
-    def reset(self) -> None:
-        """Start afresh."""
+    def reset(self, first_id: int = 1) -> None:
+        """Start afresh. Objects are numbered from `first_id`."""
         self.stopwatch = Stopwatch()
-        self.forget_frames()
+        self.forget_frames(first_id=first_id)
 
-    def forget_frames(self, store: EvidenceStore | None = None) -> None:
+    def forget_frames(self, store: EvidenceStore | None = None, first_id: int = 1) -> None:
         """For another pass, which is timed with the one before. The network is not asked about frames in `store`."""
-        self._observer = Observer(self._sources, self.settings, self._live, self.stopwatch, store)
-        self._decider = Decider(self.channels, self.bounds_scores, self.settings, self.stopwatch)
+        self._observer = Observer(self._sources, self.settings, self._live, self.stopwatch, store, first_id)
+        self._decider = Decider(self.classes, self.channels, self.bounds_scores, self.settings, self.stopwatch)
 
     def label(self, frame: Frame) -> Labelled:
         return self.decide(self.observe(frame))

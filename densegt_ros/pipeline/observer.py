@@ -1,7 +1,7 @@
 """From frames to evidence: motion, the room's bounds, and class scores from the keyframes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.sources import Evidence, Sources
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.measuring import Measured
+from densegt_ros.pipeline.objects.carried import Carried
+from densegt_ros.pipeline.objects.tracks import Tracks
 from densegt_ros.pipeline.temporal.carrying import Visit
 from densegt_ros.pipeline.temporal.keyframes import Keyframes
 from densegt_ros.pipeline.temporal.lookahead import Lookahead, Span
@@ -32,6 +34,7 @@ class Observation:
 
     step: how it maps onto the frame before; None after a cut.
     scores: (h, w, channels) on the fine grid.
+    instances: a detector's. objects: those of the keyframes on either side.
     """
 
     measured: Measured
@@ -40,6 +43,7 @@ class Observation:
     scores: np.ndarray
     keyframe: bool
     instances: Instances | None
+    objects: tuple[Carried, ...]
 
     @property
     def frame(self) -> Frame:
@@ -52,11 +56,12 @@ class Observation:
 
 @dataclass(frozen=True, eq=False)
 class Skimmed:
-    """native: for a keyframe, the network's probabilities over its own classes, at a size of their own."""
+    """Only a keyframe has `evidence`."""
 
     view: View
     step: Match | None
-    native: np.ndarray | None
+    up: np.ndarray
+    evidence: Evidence | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +70,22 @@ class _Visit(Visit):
     bounds: Bounds
 
     def with_evidence(self, evidence: Evidence, keyframe: bool) -> Observation:
-        return Observation(self.measured, self.step, self.bounds, evidence.scores, keyframe, evidence.instances)
+        return Observation(
+            self.measured, self.step, self.bounds, evidence.scores, keyframe, evidence.instances, evidence.objects
+        )
 
 
 class Observer:
     """Of one sequence of frames. The network is not asked about those that `store` has."""
 
     def __init__(
-        self, sources: Sources, settings: Settings, live: bool, stopwatch: Stopwatch, store: EvidenceStore | None
+        self,
+        sources: Sources,
+        settings: Settings,
+        live: bool,
+        stopwatch: Stopwatch,
+        store: EvidenceStore | None,
+        first_id: int,
     ) -> None:
         self.tracker = Tracker(settings.use_poses)
         self._sources = sources
@@ -85,11 +98,12 @@ class Observer:
         self._agreement = sources.new_agreement()
         self._mirrors = self._still_views > 1
         self._was_mirrored = False
+        self._tracks = Tracks(sources.channels, first_id, wraps=live)
 
     @property
     def problems(self) -> list[str]:
         of_up = [self._up.problem] if self._up.problem else []
-        return of_up + self.tracker.problems
+        return of_up + self.tracker.problems + self._tracks.problems
 
     def observe(self, measured: Measured) -> Observation:
         """From this frame and those before it."""
@@ -112,8 +126,8 @@ class Observer:
         for span in prefetch(self._spans(self._lookahead(), frames), depth=1):
             visits = span.visits
             for visit in visits:
-                native = span.evidence.native if span.evidence and visit is visits[-1] else None
-                yield Skimmed(visit.here.view, visit.step, native)
+                evidence = span.evidence if visit is visits[-1] else None
+                yield Skimmed(visit.here.view, visit.step, visit.bounds.up, evidence)
 
     def _lookahead(self) -> Lookahead[_Visit]:
         self._keyframes.forget()
@@ -138,13 +152,29 @@ class Observer:
         with self._stopwatch("layout"):
             up = self._up.guess(measured.view.frame, after_cut=step is None)
             bounds = find_bounds(measured.view, measured.planes, up)
-        return _Visit(here, step, measured.fine, partial(self._ask, measured, bounds, step is None), measured, bounds)
+        pose = measured.frame.pose if self._settings.use_poses and not self.tracker.problems else None
+        ask = partial(self._ask, measured, bounds, here, step, pose)
+        return _Visit(here, step, measured.fine, ask, measured, bounds)
 
-    def _ask(self, measured: Measured, bounds: Bounds, after_cut: bool, focus: np.ndarray | None) -> Evidence:
-        looks = self._looks(after_cut)
+    def _ask(
+        self,
+        measured: Measured,
+        bounds: Bounds,
+        here: Landmark,
+        step: Match | None,
+        pose: np.ndarray | None,
+        focus: np.ndarray | None,
+        to_keyframe: Match | None,
+    ) -> Evidence:
+        looks = self._looks(after_cut=step is None)
         self._was_mirrored = looks == _MIRRORED_LOOK
         ask = partial(self._sources, measured, bounds, looks, self._agreement, focus)
-        return self._store.observed(measured.frame.stem, ask) if self._store else ask()
+        evidence = self._store.observed(measured.frame.stem, ask) if self._store else ask()
+        if evidence.segments is None:
+            return evidence
+        # Where every frame is a keyframe, the step leads to the last one.
+        named = self._tracks.named(evidence.segments, measured.view, pose, to_keyframe or step)
+        return replace(evidence, objects=(Carried(Match.identity(here), named),))
 
     def _note_floor(self, visit: _Visit, evidence: Evidence) -> None:
         floor_scores = self._sources.channels.floor_share(evidence.scores)

@@ -106,9 +106,14 @@ class _RollTracker:
             self.up_in_world += frame.pose[:3, :3] @ rough_up(self._turns)
 
 
+def guessed_up(frame: Frame) -> np.ndarray:
+    """In the camera's axes, for a frame on its own."""
+    return UpTracker().guess(frame, after_cut=True)
+
+
 def upright_turns(frame: Frame) -> int:
     """The anticlockwise quarter turns that a frame on its own gets before a network sees it."""
-    return quarter_turns(UpTracker().guess(frame, after_cut=True))
+    return quarter_turns(guessed_up(frame))
 
 
 def world_up_problem(up_in_world: np.ndarray) -> str:

@@ -15,7 +15,7 @@ from densegt_ros.runs.record import RunRecord
 from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.runs.run_scene import scene_of
 from densegt_ros.scene.cloud import Cloud
-from densegt_ros.scene.objects import SceneObject, objects_in
+from densegt_ros.scene.objects.scene_object import SceneObject, centres_in
 from densegt_ros.scene.room.room import Room
 from densegt_ros.scene.scene import Scene
 from densegt_ros.util.errors import DensegtError
@@ -83,8 +83,8 @@ class Run:
         """Those that have `points`."""
         known = {each.id: each for each in self._scene.objects}
         for each in self._corrected.objects:
-            known[each.id] = SceneObject(each.id, each.class_id, each.name, each.score, (0, 0, 0))
-        return [replace(known[number], centre=centre) for number, centre in objects_in(self.points).items()]
+            known[each.id] = SceneObject(each.id, each.class_id, each.name, each.score)
+        return [replace(known[number], centre=centre) for number, centre in centres_in(self.points).items()]
 
     @cached_property
     def _corrected(self) -> Corrected:

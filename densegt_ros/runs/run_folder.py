@@ -21,6 +21,7 @@ from densegt_ros.runs.record import FORMAT_VERSION, RunRecord, WireframeFacts
 from densegt_ros.scene.cloud import Cloud
 from densegt_ros.scene.room.clicks import Clicks
 from densegt_ros.scene.room.room import Room
+from densegt_ros.settings import Settings
 from densegt_ros.util.errors import ConflictError, DensegtError
 from densegt_ros.util.files import PARTIAL, remove, remove_leftovers, write_atomically
 
@@ -229,7 +230,7 @@ class RunFolder:
     def save(self, result: Labelled) -> None:
         # Labels go last: a frame that has them is finished.
         stem = result.frame.stem
-        if result.instances:
+        if result.instances and self.has_instances:
             self.write("instances", stem, result_files.objects_json(result.instances), ".json")
             self.write("instances", stem, png(result.instances.mask))
         self.write("confidence", stem, png(result.confidence))
@@ -252,7 +253,14 @@ class RunFolder:
     def has_instances(self) -> bool:
         """By its settings, as a run of an earlier release may still hold the instances of others."""
         settings = self.record.settings or {}
-        return bool(settings.get("map_weight")) or settings.get("detector", "none") != "none"
+        had_them_by_map = "objects" not in settings and bool(settings.get("map_weight"))
+        return self.tracks_objects or had_them_by_map or settings.get("detector", "none") != "none"
+
+    @property
+    def tracks_objects(self) -> bool:
+        """Whether its masks' ids last, and objects.json lists them."""
+        settings = self.record.settings or {}
+        return "objects" in settings and Settings.model_construct(**settings).tracks_objects
 
     def instances(self, stem: str) -> Instances | None:
         if not self.has_instances:

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from enum import IntEnum
 from functools import cache
 from hashlib import sha256
 
-from densegt_ros.core.frame import Frame
+from densegt_ros.core.frame import MASK_IDS, Frame
 from densegt_ros.geometry.view import View
 from densegt_ros.io.recordings import Recording
 from densegt_ros.pipeline.evidence.channels import Channels
@@ -17,7 +18,6 @@ from densegt_ros.pipeline.temporal.tracker import Tracker
 from densegt_ros.runs.run_folder import SCENE, RunFolder
 from densegt_ros.scene.builder import SceneBuilder, VoxelPlan
 from densegt_ros.scene.file import DamagedSceneError, load_scene, save_scene
-from densegt_ros.scene.identities import MASK_IDS
 from densegt_ros.scene.keyframe import Keyframe, with_unlabelled
 from densegt_ros.scene.scene import Scene
 from densegt_ros.scene.trajectory.following import EstimatedPoses, GivenPoses
@@ -109,7 +109,7 @@ def _built(run: RunFolder, recording: Recording, labels: Labels) -> Scene:
 
 def _voxel_plan(run: RunFolder) -> VoxelPlan:
     side_m = (run.record.settings or {}).get("voxel_m", Settings.model_fields["voxel_m"].default)
-    # The run's masks were numbered without this scene, so their ids must not be taken for its objects'.
+    # Where the run's masks have ids that do not last, those must not be taken for its objects'.
     first_object_id = MASK_IDS if run.has_instances else 1
     return VoxelPlan(side_m, Channels(with_unlabelled(run.classes), run.classes), first_object_id)
 
@@ -118,13 +118,15 @@ def _keyframes(run: RunFolder, recording: Recording, labels: Labels) -> Callable
     @cache
     def stand_in(has_colour: bool) -> Labeler:
         # These labels are not stored, so that `densegt label` can still fill the folder with any settings.
-        return Labeler(Settings(preset="fast" if has_colour else "depth"))
+        return Labeler(Settings(preset="fast" if has_colour else "depth", objects="none"))
 
     def keyframe_of(frame: Frame) -> Keyframe | None:
         if run.is_labelled and run.has(frame.stem):
             if frame.rgb is None:
                 frame = next(recording.frames([recording.position(frame.stem)]), frame)
-            return Keyframe.of_labels(frame, run.classes, run.labels(frame.stem))
+            keyframe = Keyframe.of_labels(frame, run.classes, run.labels(frame.stem))
+            lists_objects = labels is Labels.OWN and run.tracks_objects
+            return replace(keyframe, instances=run.instances(frame.stem)) if lists_objects else keyframe
         if labels is Labels.OWN:
             return None
         labeler = stand_in(frame.rgb is not None)

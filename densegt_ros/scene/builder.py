@@ -8,14 +8,19 @@ import numpy as np
 from densegt_ros.core.frame import Frame
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.pipeline.temporal.motion import Match
+from densegt_ros.rig.up_tracker import guessed_up
 from densegt_ros.scene.keyframe import Keyframe
-from densegt_ros.scene.objects import Block, with_objects
+from densegt_ros.scene.objects.catalogue import Catalogue
+from densegt_ros.scene.objects.scene_object import SceneObject
+from densegt_ros.scene.objects.sightings import Sightings
+from densegt_ros.scene.objects.touching import touching_objects
 from densegt_ros.scene.room.mapping import Mapper
 from densegt_ros.scene.room.room import Room
-from densegt_ros.scene.scene import Scene
+from densegt_ros.scene.room.survey import Survey
+from densegt_ros.scene.scene import Block, Scene
 from densegt_ros.scene.trajectory.following import EstimatedPoses, Follower
 from densegt_ros.scene.trajectory.trajectory import Place, Stretch
-from densegt_ros.scene.voxels import VoxelSums
+from densegt_ros.scene.voxels import Voxels, VoxelSums
 
 # In metres, or about as many radians.
 NEW_VIEW = 0.05
@@ -23,7 +28,7 @@ NEW_VIEW = 0.05
 
 @dataclass(frozen=True)
 class VoxelPlan:
-    """Keyframes must be in the `channels`' native classes."""
+    """Keyframes must be in the `channels`' native classes. Where they have no objects, touching voxels make them."""
 
     side_m: float
     channels: Channels
@@ -40,7 +45,8 @@ class SceneBuilder:
         self.follower = follower
         self._plan = plan
         self._mappers: defaultdict[int, Mapper] = defaultdict(Mapper)
-        self._finished: dict[Stretch, Block] = {}
+        self.sightings = Sightings()
+        self._finished: dict[Stretch, Voxels] = {}
         self._growing: tuple[Stretch, VoxelSums] | None = None
         self._unplaced: Keyframe | None = None
         self._last_added: Place | None = None
@@ -57,6 +63,8 @@ class SceneBuilder:
         # It may have become the first frame of a new world.
         if waiting and waiting.view.frame.stem in self.follower.places:
             self.add(waiting)
+        elif waiting:
+            self._add_sightings(waiting, None)
 
     def is_new_view(self, frame: Frame) -> bool:
         """Whether a frame that has just been followed is worth adding."""
@@ -77,14 +85,29 @@ class SceneBuilder:
         self._last_added = place
         pose = self.follower.on_map(place)
         self._add_planes(keyframe, place.world, pose)
+        self._add_sightings(keyframe, pose, place.world)
         if self._plan:
             sums = self._sums_of(place.stretch, pose, self._plan)
             sums.add(keyframe.view, pose, keyframe.probabilities, keyframe.stays())
 
+    def end(self) -> None:
+        """No frame follows the last keyframe, so if that has no place it never will."""
+        if self._unplaced:
+            self._add_sightings(self._unplaced, None)
+        self._unplaced = None
+
     def scene(self) -> Scene:
         surveys = {world: survey for world, mapper in self._mappers.items() if (survey := mapper.survey())}
         channel_ids = self._plan.channels.ids if self._plan else np.zeros(0, np.uint8)
-        return Scene(self.follower.trajectory(), channel_ids, self._blocks(), surveys)
+        trajectory = self.follower.trajectory()
+        world = trajectory.main_world
+        blocks, objects = self._sighted(world, surveys.get(world)) if self.sightings.all else self._touching(world)
+        return Scene(trajectory, channel_ids, blocks, surveys, objects)
+
+    def _add_sightings(self, keyframe: Keyframe, pose: np.ndarray | None, world: int = 0) -> None:
+        if keyframe.instances:
+            up = guessed_up(keyframe.view.frame) if keyframe.up is None else keyframe.up
+            self.sightings.add(keyframe.view, keyframe.instances, up, pose, world)
 
     def _add_planes(self, keyframe: Keyframe, world: int, pose: np.ndarray) -> None:
         roles = keyframe.roles()
@@ -98,13 +121,30 @@ class SceneBuilder:
     def _sums_of(self, stretch: Stretch, pose: np.ndarray, plan: VoxelPlan) -> VoxelSums:
         """A trajectory never returns to a stretch, so only the latest needs its sums."""
         if self._growing is None or self._growing[0] != stretch:
-            self._finished = self._blocks()
+            self._finished = self._voxels()
             self._growing = stretch, VoxelSums(plan.side_m, plan.channels, pose[:3, 3])
         return self._growing[1]
 
-    def _blocks(self) -> dict[Stretch, Block]:
-        if self._growing is None or self._plan is None:
+    def _voxels(self) -> dict[Stretch, Voxels]:
+        if self._growing is None:
             return {}
         stretch, sums = self._growing
-        first_id = self._plan.first_object_id + sum(len(block.objects) for block in self._finished.values())
-        return self._finished | {stretch: with_objects(sums.means(), self._plan.channels, first_id)}
+        return self._finished | {stretch: sums.means()}
+
+    def _sighted(self, world: int, survey: Survey | None) -> tuple[dict[Stretch, Block], tuple[SceneObject, ...]]:
+        catalogue = Catalogue(self.sightings)
+        blocks = {}
+        for stretch, voxels in self._voxels().items():
+            blocks[stretch] = Block(voxels, catalogue.ids_at(stretch.world, voxels.points))
+        return blocks, catalogue.objects(world, survey)
+
+    def _touching(self, world: int) -> tuple[dict[Stretch, Block], tuple[SceneObject, ...]]:
+        blocks = {}
+        objects: list[SceneObject] = []
+        for stretch, voxels in self._voxels().items():
+            assert self._plan
+            ids, found = touching_objects(voxels, self._plan.channels, self._plan.first_object_id + len(objects))
+            blocks[stretch] = Block(voxels, ids)
+            if stretch.world == world:
+                objects += found
+        return blocks, tuple(objects)

@@ -51,6 +51,10 @@ class CubeSet:
             self._cubes = with_rows(self._cubes, self._count + 1)
             self.table = _table_of(self.cubes, len(self._cubes))
 
+    def rows(self, cubes: np.ndarray) -> np.ndarray:
+        """The row of each of (n, 3) cubes; negative for one that is not in the set."""
+        return _rows(self.table, np.ascontiguousarray(cubes, np.int64))
+
     def groups(self, kinds: np.ndarray) -> np.ndarray:
         """A number for each row. Cubes of one kind that touch share one, and those of a negative kind get -1."""
         return _groups(self.table, self.cubes, kinds)
@@ -81,6 +85,14 @@ class PointSet:
 def row_of(table: np.ndarray, x: int, y: int, z: int) -> int:
     """Negative for a cube that is not in the set."""
     return int(table[_slot_of(table, _key_of(x, y, z)), 1])
+
+
+@kernel
+def _rows(table: np.ndarray, cubes: np.ndarray) -> np.ndarray:
+    rows = np.empty(len(cubes), np.int64)
+    for place in range(len(cubes)):
+        rows[place] = row_of(table, cubes[place, 0], cubes[place, 1], cubes[place, 2])
+    return rows
 
 
 @kernel

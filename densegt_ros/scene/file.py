@@ -9,16 +9,17 @@ import numpy as np
 
 from densegt_ros.core.camera import Camera
 from densegt_ros.geometry.scans import Scan
-from densegt_ros.scene.objects import Block, SceneObject
+from densegt_ros.scene.objects.scene_object import SceneObject
 from densegt_ros.scene.room.survey import Survey, Wall
-from densegt_ros.scene.scene import Scene
+from densegt_ros.scene.scene import Block, Scene
 from densegt_ros.scene.trajectory.trajectory import Place, Stretch, Trajectory
 from densegt_ros.scene.voxels import Voxels
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import replacing
 
 FORMAT = "densegt scene"
-FORMAT_VERSION = 1
+# Version 2 lists the objects apart from the blocks, with their boxes.
+FORMAT_VERSION = 2
 _ARRAY = "$array"
 
 
@@ -41,6 +42,7 @@ def save_scene(scene: Scene, made_from: dict[str, Any], path: Path) -> None:
         "trajectory": _trajectory_document(scene.trajectory),
         "channel_ids": scene.channel_ids,
         "blocks": [_block_document(stretch, block) for stretch, block in scene.blocks.items()],
+        "objects": list(map(asdict, scene.objects_on_map)),
         "surveys": {world: _survey_document(survey) for world, survey in scene.surveys.items()},
     }
     text = json.dumps(index, default=stored_apart)
@@ -61,7 +63,12 @@ def load_scene(path: Path) -> tuple[Scene, dict[str, Any]]:
         raise DensegtError(f"{path}: this release reads versions up to {FORMAT_VERSION}; upgrade densegt_ros")
     blocks = {Stretch(*each["stretch"]): _block(each) for each in index["blocks"]}
     surveys = {int(world): _survey(each) for world, each in index["surveys"].items()}
-    return Scene(_trajectory(index["trajectory"]), index["channel_ids"], blocks, surveys), index["made_from"]
+    trajectory = _trajectory(index["trajectory"])
+    if index["version"] == 1:
+        main_blocks = [each for each in index["blocks"] if Stretch(*each["stretch"]).world == trajectory.main_world]
+        index["objects"] = [each for block in main_blocks for each in block["objects"]]
+    objects = tuple(map(SceneObject.from_document, index["objects"]))
+    return Scene(trajectory, index["channel_ids"], blocks, surveys, objects), index["made_from"]
 
 
 def _trajectory_document(trajectory: Trajectory) -> dict[str, Any]:
@@ -88,13 +95,11 @@ def _trajectory(document: dict[str, Any]) -> Trajectory:
 
 
 def _block_document(stretch: Stretch, block: Block) -> dict[str, Any]:
-    objects = list(map(asdict, block.objects))
-    return {"stretch": stretch, "voxels": vars(block.voxels), "object_ids": block.object_ids, "objects": objects}
+    return {"stretch": stretch, "voxels": vars(block.voxels), "object_ids": block.object_ids}
 
 
 def _block(document: dict[str, Any]) -> Block:
-    objects = tuple(SceneObject(**each | {"centre": tuple(each["centre"])}) for each in document["objects"])
-    return Block(Voxels(**document["voxels"]), document["object_ids"], objects)
+    return Block(Voxels(**document["voxels"]), document["object_ids"])
 
 
 def _survey_document(survey: Survey) -> dict[str, Any]:

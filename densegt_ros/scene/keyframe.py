@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet, LabelClass
-from densegt_ros.core.frame import Frame
+from densegt_ros.core.frame import Frame, Instances
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.networks import stretched
 from densegt_ros.scene.room.roles import roles_of
@@ -24,12 +24,17 @@ def with_unlabelled(classes: ClassSet) -> ClassSet:
 
 @dataclass(frozen=True, eq=False)
 class Keyframe:
-    """labels: (h, w) ids of `classes`. probabilities: (h, w, classes)."""
+    """labels: (h, w) ids of `classes`. probabilities: (h, w, classes).
+
+    instances: its objects, if their ids last. up: in the camera's axes.
+    """
 
     view: View
     classes: ClassSet
     labels: np.ndarray
     probabilities: np.ndarray
+    instances: Instances | None = None
+    up: np.ndarray | None = None
 
     @classmethod
     def of_labels(cls, frame: Frame, classes: ClassSet, labels: np.ndarray) -> "Keyframe":

@@ -20,8 +20,8 @@ class Recall:
         self._voxels = voxels
         self._table = voxels.cube_set().table
 
-    def seen_from(self, view: View, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(h, w, channels) scores, which sum to how far they are believed, and each cell's voxel or -1."""
+    def seen_from(self, view: View, pose: np.ndarray) -> np.ndarray:
+        """(h, w, channels) scores, which sum to how far they are believed."""
         voxels = self._voxels
         points = view.world_points(in_cubes(pose, voxels.origin, voxels.side_m))
         return _read(self._table, voxels.weights, voxels.colours, voxels.scores, points, view.depth_m, view.rgb)
@@ -36,11 +36,10 @@ def _read(
     points: np.ndarray,
     depth_m: np.ndarray,
     rgb: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """Interpolates between the eight voxels around each point, so that labels do not show their edges."""
     height, width = depth_m.shape
     seen = np.zeros((height, width, scores.shape[1]), np.float32)
-    nearest = np.full((height, width), -1)
     for row, column in np.ndindex(height, width):
         if depth_m[row, column] == 0:
             continue
@@ -48,7 +47,6 @@ def _read(
         y = points[row, column, 1] - 0.5
         z = points[row, column, 2] - 0.5
         total = 0.0
-        strongest = 0.0
         for dz, dy, dx in np.ndindex(2, 2, 2):
             i = math.floor(x) + dx
             j = math.floor(y) + dy
@@ -63,12 +61,9 @@ def _read(
                 difference = np.float32(colours[voxel, primary]) - np.float32(rgb[row, column, primary])
                 unlike += (float(difference) / COLOUR_SCALE) ** 2 / 3
             weight /= 1 + unlike**2
-            if weight > strongest:
-                strongest = weight
-                nearest[row, column] = voxel
             for channel in range(scores.shape[1]):
                 seen[row, column, channel] += np.float32(weight) * np.float32(scores[voxel, channel])
         scale = np.float32(1 / (FULL * (total + HALF_SUPPORT)))
         for channel in range(scores.shape[1]):
             seen[row, column, channel] *= scale
-    return seen, nearest
+    return seen

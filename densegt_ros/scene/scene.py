@@ -1,20 +1,29 @@
 """A recording's 3D world, as far as it has been seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.scene.cloud import Cloud
-from densegt_ros.scene.objects import Block, SceneObject
+from densegt_ros.scene.objects.scene_object import SceneObject
 from densegt_ros.scene.room.floor_plan import close_room
 from densegt_ros.scene.room.room import Room
 from densegt_ros.scene.room.survey import Survey
 from densegt_ros.scene.trajectory.trajectory import Stretch, Trajectory
+from densegt_ros.scene.voxels import Voxels
 
 # A voxel that one far point fell in is more likely noise than surface.
 MIN_POINT_WEIGHT = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The voxels of one stretch of the trajectory. `object_ids` has each one's object, or 0."""
+
+    voxels: Voxels
+    object_ids: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +39,7 @@ class Scene:
     channel_ids: np.ndarray
     blocks: dict[Stretch, Block]
     surveys: dict[int, Survey]
+    objects_on_map: tuple[SceneObject, ...]
 
     @property
     def survey(self) -> Survey | None:
@@ -44,21 +54,19 @@ class Scene:
 
     @property
     def objects(self) -> list[SceneObject]:
-        objects = []
-        for block in self._main_blocks:
-            for each in block.objects:
-                centre = transformed(self._to_world, np.array(each.centre))
-                objects.append(replace(each, centre=tuple(centre.tolist())))
-        return objects
+        return [each.moved(self._to_world) for each in self.objects_on_map]
 
     def cloud(self) -> Cloud:
+        class_ids = np.zeros(max((each.id for each in self.objects_on_map), default=0) + 1, np.uint8)
+        class_ids[[each.id for each in self.objects_on_map]] = [each.class_id for each in self.objects_on_map]
         parts = []
         for block in self._main_blocks:
             voxels = block.voxels
             solid = voxels.weights >= MIN_POINT_WEIGHT
             positions = transformed(self._to_world, voxels.points[solid])
-            labels = self.channel_ids[voxels.scores[solid].argmax(1)]
-            parts.append(Cloud(positions, voxels.colours[solid], labels, block.object_ids[solid]))
+            object_ids = block.object_ids[solid]
+            labels = np.where(object_ids, class_ids[object_ids], self.channel_ids[voxels.scores[solid].argmax(1)])
+            parts.append(Cloud(positions, voxels.colours[solid], labels, object_ids))
         return Cloud.joined(parts)
 
     @property

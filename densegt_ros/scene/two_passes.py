@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from densegt_ros.core.frame import Labelled
+from densegt_ros.core.frame import Instance, Labelled
 from densegt_ros.geometry.holes import fill_holes
 from densegt_ros.io.recordings import Recording
 from densegt_ros.pipeline.evidence.networks import stretched
@@ -14,8 +14,9 @@ from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.labeler import Labeler
 from densegt_ros.pipeline.observer import Observation
 from densegt_ros.scene.builder import SceneBuilder, VoxelPlan
-from densegt_ros.scene.identities import Identities
 from densegt_ros.scene.keyframe import Keyframe
+from densegt_ros.scene.objects.joining import joined
+from densegt_ros.scene.objects.sightings import SURFACES
 from densegt_ros.scene.recall import Recall
 from densegt_ros.scene.room.floor_plan import close_room
 from densegt_ros.scene.room.room_parts import parts_on_room
@@ -36,6 +37,7 @@ class TwoPasses:
         self._labeler = labeler
         self._recording = recording
         self._store = EvidenceStore(scratch)
+        self._objects: dict[int, Instance] = {}
 
     def build_scene(self) -> Scene:
         """The first pass: the network on every keyframe, and a place for every frame."""
@@ -50,25 +52,35 @@ class TwoPasses:
         labeler = self._labeler
         labeler.forget_frames(self._store)
         memory = _Memory(scene, labeler)
-        identities = Identities(labeler.classes, (each for block in scene.blocks.values() for each in block.objects))
         for observation in labeler.observe_all(self._recording):
             with labeler.stopwatch("scene"):
-                scores, object_ids = memory.revised(observation)
-            result = labeler.decide(replace(observation, scores=scores))
-            with labeler.stopwatch("instances"):
-                instances = identities.instances(result, observation.view, observation.step, object_ids)
-            yield replace(result, instances=instances)
+                scores = memory.revised(observation)
+            objects = tuple(replace(each, named=each.named.renamed(self._objects)) for each in observation.objects)
+            yield labeler.decide(replace(observation, scores=scores, objects=objects))
 
     def _observed(self, follower: Follower) -> Scene:
         labeler = self._labeler
         labeler.forget_frames(self._store)
         builder = SceneBuilder(follower, VoxelPlan(labeler.settings.voxel_m, labeler.channels))
+        votes: dict[int, np.ndarray] = {}
         for frame in track(labeler.skim(self._recording), "First pass", len(self._recording)):
             with labeler.stopwatch("scene"):
                 builder.follow(frame.view.frame, frame.step)
-                if frame.native is not None:
-                    builder.add(Keyframe.of_probabilities(frame.view, labeler.channels.native, frame.native))
-        return builder.scene()
+                if frame.evidence is None:
+                    continue
+                assert frame.evidence.native is not None
+                keyframe = Keyframe.of_probabilities(frame.view, labeler.channels.native, frame.evidence.native)
+                for own in frame.evidence.objects:
+                    keyframe = replace(keyframe, instances=own.named.instances(frame.view), up=frame.up)
+                    votes |= own.named.votes_by_id()
+                builder.add(keyframe)
+        builder.end()
+        with labeler.stopwatch("scene"):
+            self._objects = joined(builder.sightings, votes, labeler.channels)
+            is_listed = labeler.classes.is_thing
+            listed = {track: each if is_listed[each.class_id] else SURFACES for track, each in self._objects.items()}
+            builder.sightings.rename(listed)
+            return builder.scene()
 
 
 class _Memory:
@@ -80,26 +92,25 @@ class _Memory:
         self._rooms = {world: close_room(survey) for world, survey in scene.surveys.items()}
         self._recalls: dict[Stretch, Recall] = {}
 
-    def revised(self, observation: Observation) -> tuple[np.ndarray, np.ndarray | None]:
-        """The scores, and the scene's object in each cell if the frame is in it."""
+    def revised(self, observation: Observation) -> np.ndarray:
         view = observation.view
         scores = observation.scores
         place = self._scene.trajectory.places.get(view.frame.stem)
         if place is None or not (block := self._scene.blocks.get(place.stretch)) or not len(block.voxels):
-            return scores, None
+            return scores
         if place.stretch not in self._recalls:
             # The stretches before this one are done with.
             self._recalls = {place.stretch: Recall(block.voxels)}
         pose = self._scene.trajectory.on_map(view.frame.stem)
         size_wh = scores.shape[1], scores.shape[0]
         without_holes = replace(view, depth_m=fill_holes(view.depth_m, view.grey))
-        recalled, voxels = self._recalls[place.stretch].seen_from(without_holes, pose)
+        recalled = self._recalls[place.stretch].seen_from(without_holes, pose)
         weight = np.float32(self._labeler.settings.map_weight)
         scores = _normalised(scores + weight * stretched(recalled, size_wh))
         if room := self._rooms.get(place.world):
             parts = nearest_resize(parts_on_room(room, view, pose), size_wh)
             scores = self._labeler.bounds_scores.favoured(scores, parts)
-        return scores, np.where(voxels >= 0, block.object_ids[voxels], 0)
+        return scores
 
 
 def _normalised(scores: np.ndarray) -> np.ndarray:

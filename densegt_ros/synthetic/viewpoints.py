@@ -99,7 +99,7 @@ def trajectory(furnished: FurnishedRoom, count: int, robot: bool, speed: float, 
     height = random.uniform(0.2, 0.4) if robot else random.uniform(1.3, 1.6)
     seconds = np.arange(count) * speed / RATE_HZ
     obstacle_m = ROBOT_OBSTACLE_M if robot else HELD_OBSTACLE_M
-    path = _tour(furnished, obstacle_m, WALK_M_PER_S * seconds, random)
+    path = tour(furnished, obstacle_m, WALK_M_PER_S * seconds, random)
 
     def sway(size: float, period_s: float) -> np.ndarray:
         waves: np.ndarray = size * np.sin(2 * np.pi * seconds / period_s + random.uniform(0, 2 * np.pi))
@@ -128,7 +128,7 @@ def trajectory(furnished: FurnishedRoom, count: int, robot: bool, speed: float, 
     ]
 
 
-def _tour(furnished: FurnishedRoom, below_m: float, distances_m: np.ndarray, random: Generator) -> np.ndarray:
+def tour(furnished: FurnishedRoom, below_m: float, distances_m: np.ndarray, random: Generator) -> np.ndarray:
     """The point at each distance along a smooth walk between far-apart open spots."""
     points, clearance = _clearance(furnished, below_m)
     graph = _walkable_steps(clearance)

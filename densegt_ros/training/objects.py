@@ -49,7 +49,7 @@ def train_objects(folders: list[Path], output: Path, recipe: ObjectRecipe) -> No
     views = list(_views(folders, network, recipe, device))
     if not views:
         raise DensegtError(f"{folders[0]}: no frame to train on has images of the same stem in labels/ and instances/")
-    head = Outliner(network.backbone.width).to(device, memory_format=torch.channels_last)
+    head = Outliner(network.backbone.width).to(device).to(memory_format=torch.channels_last)
 
     def draw(count: int) -> tuple[Tensor, Tensor, Tensor]:
         chosen = [views[index] for index in torch.randint(len(views), (count,))]

@@ -47,6 +47,7 @@ def _pieces() -> Iterator[_Piece]:
     plain = Architecture("facebook/dinov2-small", rank=0, frozen_quarters=QUARTERS)
     segmenter = Segmenter(plain)
     with_own = Segmenter(Architecture(plain.backbone, rank=0, frozen_quarters=QUARTERS, own_classes=["own"]))
+    with_outlines = Segmenter(Architecture(plain.backbone, rank=0, frozen_quarters=QUARTERS, outlines=True))
     cut = cut_tokens(np.zeros((56, 84, 3), np.uint8), np.zeros((20, 30, SHAPE_CHANNELS), np.float32))
     given = {name: torch.from_numpy(each) for name, each in cut._asdict().items()}
     tokens = torch.zeros(1, 1 + len(cut.places), segmenter.backbone.width)
@@ -61,6 +62,7 @@ def _pieces() -> Iterator[_Piece]:
     yield _Piece("add_shapes", segmenter, _add_shapes, {"tokens": tokens, "shapes": given["shapes"]})
     yield _Piece("decode", segmenter, _decode, decoding)
     yield _Piece("decode_own", with_own, _decode, decoding)
+    yield _Piece("outline", with_outlines, _outline, decoding)
     yield _Piece("glance", head, _glance, {"tokens": tokens, "owners": given["owners"]})
     yield _Piece("depth", UNet(1), _depth, {"image": torch.zeros(64, 64, 3)})
 
@@ -95,12 +97,25 @@ def _add_shapes(segmenter: Segmenter, tokens: Tensor, shapes: Tensor) -> Tensor:
     return with_offsets(tokens, _by_token(segmenter.embed_shape, shapes))
 
 
-def _decode(segmenter: Segmenter, owners: Tensor, cell_colours: Tensor, cell_shapes: Tensor, *stages: Tensor) -> Tensor:
+def _decode(segmenter: Segmenter, *inputs: Tensor) -> Tensor:
+    return _probabilities(segmenter.logits(*segmenter.decoded(*_on_grids(segmenter, *inputs))))
+
+
+def _outline(segmenter: Segmenter, *inputs: Tensor) -> Tensor:
+    by_patch, colour, shape = _on_grids(segmenter, *inputs)
+    outlines: Tensor = segmenter.outliner(by_patch, segmenter.cells(colour, shape))
+    return outlines[0].permute(1, 2, 0)
+
+
+def _on_grids(
+    segmenter: Segmenter, owners: Tensor, cell_colours: Tensor, cell_shapes: Tensor, *stages: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The tokens by patch, and colour and shape by cell."""
     by_token = segmenter.joined([each[:, 1:] for each in stages])
     by_patch = by_token[0][owners].permute(2, 0, 1)[None]
     colour = cell_colours.permute(2, 0, 1)[None].float() / 255
     shape = cell_shapes.permute(2, 0, 1)[None]
-    return _probabilities(segmenter.logits(*segmenter.decoded(by_patch, colour, shape)))
+    return by_patch, colour, shape
 
 
 def _glance(head: nn.Linear, tokens: Tensor, owners: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """SAM 2.1 as two graphs: one that encodes a picture, and one that answers prompts on it."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 import torch
@@ -27,7 +29,7 @@ def decoder_graph(published: Published, side_px: int, example: tuple[np.ndarray,
     return onnx.load_from_string(as_onnx(_Decoder(_load(published, side_px)), inputs, free_sizes))
 
 
-def _load(published: Published, side_px: int) -> nn.Module:
+def _load(published: Published, side_px: int) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -46,12 +48,11 @@ def _load(published: Published, side_px: int) -> nn.Module:
         fits = False
     if not fits:
         raise DensegtError(f"{folder}: not SAM 2.1; name a copy of facebook/sam2.1-hiera-tiny")
-    loaded: nn.Module = sam
-    return loaded
+    return sam
 
 
 class _Encoder(nn.Module):
-    def __init__(self, sam: nn.Module) -> None:
+    def __init__(self, sam: Any) -> None:
         super().__init__()
         self.sam = sam
 
@@ -63,7 +64,7 @@ class _Encoder(nn.Module):
 class _Decoder(nn.Module):
     """Gives logits (prompts, 3, h, w) and their expected IoUs (prompts, 3): three readings of each prompt."""
 
-    def __init__(self, sam: nn.Module) -> None:
+    def __init__(self, sam: Any) -> None:
         super().__init__()
         self.sam = sam
 

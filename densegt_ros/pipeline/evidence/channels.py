@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet
+from densegt_ros.core.frame import Instance
 from densegt_ros.util.jit import kernel
 
 _FLOOR = {"floor", "floor mat"}
@@ -28,6 +29,8 @@ class Channels:
         self.ids[: len(ids)] = ids
         self.merge = np.zeros((len(native), len(self.ids)), np.float32)
         self.merge[np.arange(len(native)), [ids.index(target) for target in targets]] = 1
+        self.by_id = np.zeros(256, np.uint8)
+        self.by_id[ids] = np.arange(len(ids))
         self.live = self.merge.any(0)
         self._floor = self._floor_channel()
 
@@ -44,6 +47,14 @@ class Channels:
         """None if the model does not know the class, as a student may not."""
         holding = self.holding([nyu40_name])
         return int(holding.argmax()) if holding.any() else None
+
+    def instance(self, number: int, votes: np.ndarray) -> Instance:
+        """The object that these (native classes,) sums vote for. Its score is its class's share of them."""
+        by_channel = votes @ self.merge
+        channel = by_channel.argmax()
+        name = self.native.names[(votes * self.merge[:, channel]).argmax()]
+        score = by_channel[channel] / max(by_channel.sum(), 1e-9)
+        return Instance(number, int(self.ids[channel]), name, round(float(score), 3))
 
     def floor_share(self, scores: np.ndarray) -> np.ndarray:
         """(h, w) the floor's score; zero if no channel is the floor's alone."""

@@ -1,7 +1,7 @@
 """Class probabilities from a segmentation network."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -21,6 +21,16 @@ from densegt_ros.util.progress import console
 _SCALES = (1, 1.25, 1.5, 1, 1.25, 1.5)
 
 
+class Answer(NamedTuple):
+    """probabilities: (rows, columns, classes) over the whole view, at any size.
+
+    outlines: on the view's grid, each cell's border logit and embedding, from a network that has them.
+    """
+
+    probabilities: np.ndarray
+    outlines: np.ndarray | None = None
+
+
 class Segmentation(ABC):
     """`outputs` has a class for each channel: `classes`, and then a student's background, of id 0."""
 
@@ -30,13 +40,13 @@ class Segmentation(ABC):
         self.network = load_network(blueprint, settings)
         self.classes = model.classes
         self.outputs = model.outputs
+        self.has_outlines = model.architecture.outlines
         self.versions = model.versions | {"runtime": self.network.description}
 
     @abstractmethod
-    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
-        """(rows, columns, classes) probabilities over the whole view, at any size.
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> Answer:
+        """`looks` numbers the mirrored and enlarged versions of the view to average, for a network that gains by it.
 
-        `looks` numbers the mirrored and enlarged versions of the view to average, for a network that gains from them.
         `focus` is (h, w) the cells that matter, for a network that can save work on the others.
         """
 
@@ -69,15 +79,19 @@ class AppearanceNetwork(Segmentation):
                 "on, so the labels may be poor."
             )
 
-    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
-        found = [stretched(self._look(view, look, focus), view.camera.size_wh) for look in looks]
-        if len(found) == 1:
-            return found[0]
-        return np.asarray(np.mean(found, axis=0))
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> Answer:
+        answers = [self._look(view, look, focus) for look in looks]
+        if len(answers) == 1:
+            return answers[0]
+        found = [stretched(each.probabilities, view.camera.size_wh) for each in answers]
+        # Embeddings of two looks cannot be averaged.
+        return Answer(np.mean(found, axis=0), answers[0].outlines)
 
-    def _look(self, view: View, look: int, focus: np.ndarray | None) -> np.ndarray:
-        [found] = self.network(*_tokens(view, look, focus))
-        return np.ascontiguousarray(found[:, ::-1]) if look % 2 else found
+    def _look(self, view: View, look: int, focus: np.ndarray | None) -> Answer:
+        found = self.network(*_tokens(view, look, focus))
+        if look % 2:
+            found = [np.ascontiguousarray(each[:, ::-1]) for each in found]
+        return Answer(*found)
 
 
 def _tokens(view: View, look: int, focus: np.ndarray | None) -> Tokens:
@@ -101,11 +115,11 @@ class DepthNetwork(Segmentation):
     def __init__(self, model: ModelFile, settings: Settings) -> None:
         super().__init__(model, depth_blueprint(model), settings)
 
-    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> Answer:
         encoded = encode_dha(View.of(view.frame, DHA_WH), up)[0]
         [found] = self.network(encoded)
         # With no depth there is nothing to go on.
-        return found if view.depth_m.any() else np.zeros_like(found)
+        return Answer(found if view.depth_m.any() else np.zeros_like(found))
 
 
 class StudentNetwork(Segmentation):
@@ -114,6 +128,6 @@ class StudentNetwork(Segmentation):
     def __init__(self, model: ModelFile, settings: Settings) -> None:
         super().__init__(model, student_blueprint(model), settings)
 
-    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> np.ndarray:
+    def __call__(self, view: View, up: np.ndarray, looks: range, focus: np.ndarray | None) -> Answer:
         image = student_input(view.frame.picture).transpose(2, 0, 1)[None] / np.float32(255)
-        return np.ascontiguousarray(self.network(image)[0][0].transpose(1, 2, 0))
+        return Answer(np.ascontiguousarray(self.network(image)[0][0].transpose(1, 2, 0)))

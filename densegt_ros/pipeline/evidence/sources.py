@@ -18,17 +18,26 @@ from densegt_ros.pipeline.evidence.networks import load_segmentation, stretched
 from densegt_ros.pipeline.evidence.objects import ObjectScores
 from densegt_ros.pipeline.evidence.surfaces import SurfaceAgreement
 from densegt_ros.pipeline.measuring import Measured
+from densegt_ros.pipeline.objects.carried import Carried
+from densegt_ros.pipeline.objects.finding import SegmentFinder
+from densegt_ros.pipeline.objects.segments import Segments
 from densegt_ros.settings import Settings
 from densegt_ros.util.prefetch import yield_to_other_threads
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """scores: (h, w, channels). native: the network's probabilities before merging, at a size of its own."""
+    """scores: (h, w, channels). instances: a detector's.
+
+    native: a keyframe's probabilities before merging, at a size of their own. segments: a keyframe's, with no ids yet.
+    objects: those of the keyframes that the scores come from.
+    """
 
     scores: np.ndarray
     instances: Instances | None = None
     native: np.ndarray | None = None
+    segments: Segments | None = None
+    objects: tuple[Carried, ...] = ()
 
 
 class Sources:
@@ -40,6 +49,9 @@ class Sources:
         self.classes = _wanted(settings, native)
         self.channels = Channels(self._network.outputs if self._network else native, self.classes)
         self._detector = None if settings.detector == "none" else self.worker.submit(load_detector, settings).result()
+        self._finder = None
+        if self._network and settings.tracks_objects:
+            self._finder = self.worker.submit(SegmentFinder, settings, self._network).result()
         self._objects = ObjectScores(self.channels, settings.detector_threshold)
         self._detector_weight = np.float32(settings.detector_weight)
         self.versions: dict[str, Any] = {}
@@ -52,10 +64,15 @@ class Sources:
             self.unknown[self.channels.live] = 1 / self.channels.live.sum()
         if self._detector:
             self.versions |= self._detector.versions
+        if self._finder:
+            self.versions |= self._finder.versions
+            self.needs_colour |= settings.objects == "sam"
 
     def gflop(self) -> float | None:
         """The networks' work so far. None with Mask R-CNN, whose work is not counted."""
         networks = [each.network for each in (self._network, self._detector) if each]
+        if self._finder:
+            networks += self._finder.networks
         if not all(isinstance(each, Network) for each in networks):
             return None
         return sum(each.gflop() for each in networks)
@@ -72,18 +89,23 @@ class Sources:
         turns = quarter_turns(bounds.up)
         upright = View.of(turned_frame(view.frame, turns)) if turns else view
         native = None
+        segments = None
         if self._network:
             up = turned_vector(bounds.up, turns)
-            probabilities = self._network(upright, up, looks, None if focus is None else turned_image(focus, turns))
-            native = turned_image(agreed(probabilities, upright, up), -turns)
+            answer = self._network(upright, up, looks, None if focus is None else turned_image(focus, turns))
+            probabilities = agreed(answer.probabilities, upright, up)
+            native = turned_image(probabilities, -turns)
             scores = stretched(self.channels.merged(native), fine.camera.size_wh)
+            if self._finder:
+                segments = self._finder(upright, up, probabilities, answer.outlines)
+                segments = replace(segments, numbers=turned_image(segments.numbers, -turns))
         else:
             scores = np.zeros((*fine.depth_m.shape, len(self.channels)), np.float32)
         if not self._detector:
-            return Evidence(scores, None, native)
+            return Evidence(scores, None, native, segments)
         detections = [_turned_back(each, turns) for each in self._detector(upright.frame.picture)]
         detected, instances = self._objects(detections, fine, measured.superpixels(), bounds)
-        return Evidence(scores + self._detector_weight * detected, instances, native)
+        return Evidence(scores + self._detector_weight * detected, instances, native, segments)
 
 
 def _wanted(settings: Settings, native: ClassSet) -> ClassSet:

@@ -10,13 +10,14 @@ import zstandard
 
 from densegt_ros.pipeline.evidence.networks import stretched
 from densegt_ros.pipeline.evidence.sources import Evidence
+from densegt_ros.pipeline.objects.segments import Segments
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import write_atomically
 
 # Scores are kept in these steps. Most are then zero, and compress well.
 _STEP = np.float32(1 / 1024)
 # The format's version is in the name: files of another version are worked out again.
-_SUFFIX = ".v1.zst"
+_SUFFIX = ".v2.zst"
 
 
 class EvidenceStore:
@@ -34,6 +35,9 @@ class EvidenceStore:
         native = stretched(evidence.native, (width, height))
         np.save(content, _in_steps(evidence.scores))
         np.save(content, _in_steps(native))
+        if evidence.segments:
+            np.save(content, evidence.segments.numbers)
+            np.save(content, evidence.segments.votes)
         self._folder.mkdir(exist_ok=True)
         compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         write_atomically(self._file(stem), compressor.compress(content.getvalue()))
@@ -44,7 +48,9 @@ class EvidenceStore:
             content = io.BytesIO(_decompressed(self._file(stem).read_bytes()))
             scores = np.load(content) * _STEP
             native = np.load(content) * _STEP
-            return Evidence(scores, None, native)
+            has_segments = content.tell() < len(content.getbuffer())
+            segments = Segments(np.load(content), np.load(content)) if has_segments else None
+            return Evidence(scores, None, native, segments)
         except (FileNotFoundError, zstandard.ZstdError, ValueError, EOFError) as error:
             raise DensegtError(f"{self._file(stem)}: is missing or damaged; run the same command again") from error
 

@@ -8,6 +8,7 @@ import numpy as np
 from densegt_ros.geometry.view import View
 from densegt_ros.models.tokens import sides_around
 from densegt_ros.pipeline.evidence.sources import Evidence
+from densegt_ros.pipeline.objects.carried import Carried
 from densegt_ros.pipeline.temporal.motion import Landmark, Match
 from densegt_ros.util.jit import kernel
 from densegt_ros.util.sampling import nearest_resize
@@ -21,13 +22,13 @@ INHERITANCE_AT_HALF_SIZE = 5.0
 class Visit:
     """A frame that may become a keyframe. Scores live on the grid `fine`.
 
-    `observe` asks the network. It takes the cells that matter, or None for all.
+    `observe` asks the network. It takes the cells that matter, or None for all, and the match to the last keyframe.
     """
 
     here: Landmark
     step: Match | None
     fine: View
-    observe: Callable[[np.ndarray | None], Evidence]
+    observe: Callable[[np.ndarray | None, Match | None], Evidence]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +48,17 @@ def carried(sources: Sequence[Source], fine: View, unknown: np.ndarray) -> Evide
     total[total == 0] = 1
     for source, weight in zip(sources, weights, strict=True):
         source.match.add_scores(source.evidence.scores, scores, weight / total)
+    objects = tuple(Carried(each.match, own.named, each.weight) for each in sources for own in each.evidence.objects)
     nearest = max(sources, key=lambda each: each.weight)
-    if nearest.evidence.instances is None:
-        return Evidence(scores)
     instances = nearest.evidence.instances
-    return Evidence(scores, replace(instances, mask=nearest.match.moved_ids(instances.mask)))
+    if instances:
+        instances = replace(instances, mask=nearest.match.moved_ids(instances.mask))
+    return Evidence(scores, instances, objects=objects)
 
 
 def observed(visit: Visit, before: Source | None, unknown: np.ndarray, focus: np.ndarray | None = None) -> Evidence:
     """A new keyframe's evidence, with some of what was known `before`."""
-    evidence = visit.observe(focus)
+    evidence = visit.observe(focus, before.match if before else None)
     if before is None:
         return evidence
     size_wh = visit.fine.camera.size_wh

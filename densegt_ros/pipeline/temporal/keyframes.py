@@ -58,7 +58,7 @@ class Keyframes:
     def evidence(self, visit: Visit) -> tuple[Evidence, bool]:
         """This frame's evidence, and whether it became a keyframe."""
         if not self._new_share:
-            return visit.observe(None), True
+            return visit.observe(None, None), True
         hurried = self._live and time.monotonic() - self._left_s < IDLE_S
         result = self._evidence(visit, hurried)
         self._left_s = time.monotonic()

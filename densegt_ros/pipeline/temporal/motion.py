@@ -72,19 +72,21 @@ class Match:
     def add_scores(self, scores: np.ndarray, total: np.ndarray, weight: float | np.ndarray = 1.0) -> None:
         """Add the landmark's (h, w, channels) scores to `total`, in the cells that are the same."""
         height, width = scores.shape[:2]
-        shift, same = self._at((width, height))
+        shift, same = self.at((width, height))
         _add_moved(scores, shift, np.multiply(same, weight, dtype=np.float32), total)
 
     def covered(self, size_wh: tuple[int, int]) -> np.ndarray:
         return nearest_resize(self.same.view(np.uint8), size_wh).view(bool)
 
-    def moved_ids(self, ids: np.ndarray) -> np.ndarray:
-        shift, same = self._at(ids.shape[::-1])
+    def moved_ids(self, ids: np.ndarray, wherever_inside: bool = False) -> np.ndarray:
+        """They are 0 in the cells that are not the same, or only in those outside the landmark."""
+        shift, same = self.at(ids.shape[::-1])
         moved = pick(ids, positions(shift))
-        moved[~same] = 0
+        if not wherever_inside:
+            moved[~same] = 0
         return moved
 
-    def _at(self, size_wh: Any) -> tuple[np.ndarray, np.ndarray]:
+    def at(self, size_wh: Any) -> tuple[np.ndarray, np.ndarray]:
         """The shift and the cells that are the same, on a grid of any size."""
         height, width = self.same.shape
         if size_wh == (width, height):

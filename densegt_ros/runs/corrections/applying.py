@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from densegt_ros.core.frame import Frame, Instance, Instances, Labelled
+from densegt_ros.core.frame import MASK_IDS, MOST_OBJECTS, Frame, Instance, Instances, Labelled
 from densegt_ros.io.recordings import Recording
 from densegt_ros.runs.corrections.file import Corrections
 from densegt_ros.runs.corrections.placed import Placed
@@ -12,7 +12,6 @@ from densegt_ros.runs.corrections.seen import Seen
 from densegt_ros.runs.corrections.viewpoints import Viewpoints
 from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.scene.cloud import Cloud
-from densegt_ros.scene.identities import MASK_IDS
 from densegt_ros.scene.scene import Scene
 
 SURE = 255
@@ -49,6 +48,15 @@ class Corrected:
             if mask is not None and mask.any():
                 corrected = _painted(corrected, mask, marked)
         return corrected
+
+    def marked_in(self, corrected: Labelled) -> np.ndarray:
+        """(h, w) bool: where corrections have changed one of its results."""
+        if not self._placed:
+            return np.zeros(corrected.labels.shape, bool)
+        changed = corrected.labels != self.run.labels(corrected.frame.stem)
+        if corrected.instances:
+            changed |= corrected.instances.mask > MOST_OBJECTS
+        return np.asarray(changed)
 
     def cloud(self, scene: Scene) -> Cloud:
         cloud = scene.cloud()

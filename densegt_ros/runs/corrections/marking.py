@@ -72,6 +72,11 @@ class Marker:
         self._recording = recording
         self._viewpoints = viewpoints
 
+    @property
+    def _has_whole_objects(self) -> bool:
+        """In one pass, an object's other sides may have other ids."""
+        return self._run.has_instances and (self._run.record.map is not None or not self._run.tracks_objects)
+
     def correction(self, result: Labelled, points: np.ndarray, name: str) -> Correction:
         """`result` is the frame as the user saw it."""
         mask = selection(result, points)
@@ -108,7 +113,7 @@ class Marker:
         cubes = _cubes_under(seen, cells, axes)
         if axes == "camera" or not len(cubes):
             correction = self._with_followed(correction, self._followed(seen, cells, has_cubes=len(cubes) > 0))
-        if len(cubes) and correction.whole and not self._run.has_instances:
+        if len(cubes) and correction.whole and not self._has_whole_objects:
             cubes = self._with_other_sides(correction, cubes, labels_under(seen.labels, cells))
         return correction.model_copy(update={"cubes": list(map(tuple, cubes.tolist()))})
 

@@ -1,18 +1,21 @@
-"""CVAT for images 1.1, with each object as a mask."""
+"""CVAT for images 1.1, with polygons, as its project import passes over masks."""
 
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, parse, tostring
 
-import cv2
 import numpy as np
 
+from densegt_ros.runs.exports.outlines import filled, polygons
 from densegt_ros.runs.exports.sample import LabelFormat, Sample, write
+
+FIRST_LOOSE_GROUP = 10**9
 
 
 class Cvat(LabelFormat):
-    limits = ("CVAT has no ignore value: unlabelled and doubtful pixels are in no mask.",)
+    limits = ("CVAT has no ignore value: unlabelled and doubtful pixels are in no polygon.",)
 
     def image_path(self, name: str, split: str) -> Path:
         return self.folder / "images" / split / f"{name}.jpg"
@@ -20,12 +23,13 @@ class Cvat(LabelFormat):
     def add(self, sample: Sample) -> Element:
         width, height = map(str, sample.frame.camera.size_wh)
         image = Element("image", name=f"{sample.name}.jpg", subset=sample.split, width=width, height=height)
-        for place, mask in sample.objects(self.classes):
-            left, top, across, down = cv2.boundingRect(mask.view(np.uint8))
-            runs = _run_lengths(mask[top : top + down, left : left + across])
-            box = {"left": str(left), "top": str(top), "width": str(across), "height": str(down)}
-            facts = {"label": self.classes.names[place - 1], "source": "auto", "occluded": "0", "z_order": "0"}
-            SubElement(image, "mask", facts | box, rle=", ".join(map(str, runs.tolist())))
+        # A group that is no track's: those count from 1.
+        loose_groups = count(FIRST_LOOSE_GROUP)
+        for each in sample.objects():
+            facts = {"label": self.classes.names[each.place - 1], "source": "auto", "occluded": "0", "z_order": "0"}
+            facts["group_id"] = str(each.track or next(loose_groups))
+            for polygon in polygons(each.mask):
+                SubElement(image, "polygon", facts, points=";".join(f"{x},{y}" for x, y in polygon.tolist()))
         return image
 
     def finish(self, by_split: dict[str, dict[str, Any]]) -> None:
@@ -43,7 +47,7 @@ class Cvat(LabelFormat):
                 image.set("task_id", str(number))
         for each in self.classes.classes:
             label = SubElement(labels, "label")
-            for tag, text in (("name", each.name), ("color", each.colour), ("type", "mask"), ("attributes", "")):
+            for tag, text in (("name", each.name), ("color", each.colour), ("type", "any"), ("attributes", "")):
                 SubElement(label, tag).text = text
         all_images = [image for images in by_split.values() for image in images.values()]
         for number, image in enumerate(all_images):
@@ -53,7 +57,12 @@ class Cvat(LabelFormat):
 
     def labels(self, name: str, split: str, size_wh: tuple[int, int]) -> np.ndarray:
         labels = np.zeros(size_wh[::-1], np.uint8)
-        for mask in self._images[f"{name}.jpg"].iter("mask"):
+        image = self._images[f"{name}.jpg"]
+        for polygon in image.iter("polygon"):
+            points = list(map(float, polygon.attrib["points"].replace(";", ",").split(",")))
+            labels[filled([points], size_wh)] = self.classes.names.index(polygon.attrib["label"]) + 1
+        # Exports of versions 1 and 2 have these.
+        for mask in image.iter("mask"):
             left, top, across, down = (int(mask.attrib[key]) for key in ("left", "top", "width", "height"))
             runs = np.array(mask.attrib["rle"].split(","), int)
             is_on = np.arange(len(runs)) % 2 == 1
@@ -65,10 +74,3 @@ class Cvat(LabelFormat):
     @cached_property
     def _images(self) -> dict[str, Element]:
         return {image.attrib["name"]: image for image in parse(self.folder / "annotations.xml").iter("image")}
-
-
-def _run_lengths(box: np.ndarray) -> np.ndarray:
-    """They go along the box's rows, and start with the pixels that are off."""
-    pixels = box.ravel()
-    changes = np.flatnonzero(np.diff(pixels, prepend=False))
-    return np.diff([0, *changes, pixels.size])

@@ -10,8 +10,9 @@ import numpy as np
 from densegt_ros.core.classes import ClassSet, load_classes
 from densegt_ros.geometry.upright import turned_image
 from densegt_ros.io.images import read_colour, read_labels
-from densegt_ros.runs.exports.coco import Coco
+from densegt_ros.runs.exports.coco import Coco, CocoRunLengths
 from densegt_ros.runs.exports.cvat import Cvat
+from densegt_ros.runs.exports.panoptic import CocoPanoptic
 from densegt_ros.runs.exports.sample import LabelFormat
 from densegt_ros.runs.exports.voc import Voc
 from densegt_ros.runs.exports.yolo import Yolo
@@ -19,10 +20,17 @@ from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import write_atomically
 from densegt_ros.util.textfiles import read_json
 
-# Version 2 has the options, people, background and each frame's turns.
+# Version 3 has tracks, and polygons for COCO and CVAT.
 FORMAT = "densegt export"
-FORMAT_VERSION = 2
-LABEL_FORMATS: dict[str, type[LabelFormat]] = {"coco": Coco, "yolo": Yolo, "voc": Voc, "cvat": Cvat}
+FORMAT_VERSION = 3
+LABEL_FORMATS: dict[str, type[LabelFormat]] = {
+    "coco": Coco,
+    "coco-rle": CocoRunLengths,
+    "coco-panoptic": CocoPanoptic,
+    "yolo": Yolo,
+    "voc": Voc,
+    "cvat": Cvat,
+}
 
 
 def write_index(folder: Path, content: dict[str, Any]) -> None:

@@ -46,7 +46,7 @@ class People:
 
     @cached_property
     def _labeler(self) -> Labeler | None:
-        settings = Settings(classes="nyu40")
+        settings = Settings(classes="nyu40", objects="none")
         if not self._only_counting:
             return Labeler(settings.model_copy(update={"keyframe_change": 0}))
         try:

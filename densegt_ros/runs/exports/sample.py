@@ -4,16 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-import cv2
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet
 from densegt_ros.core.frame import Frame
+from densegt_ros.runs.exports.tidying import SPECK_SHARE
 from densegt_ros.runs.run_folder import RunFolder
 
-MIN_OBJECT_PX = 16
+
+class SampleObject(NamedTuple):
+    """`place` is its class. `track` is the same in every frame of the export that shows it, or else 0."""
+
+    place: int
+    mask: np.ndarray
+    track: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,8 @@ class Sample:
     """`name` is unique and safe in a path. `labels` are places in the export's classes, from 1.
 
     Where they are 0, a pixel is `background` or else ignored.
+    video, position: its run's number from 1, and its frame's in that from 0.
+    segments: (h, w) numbers each object and surface from 1. tracks: by number.
     """
 
     name: str
@@ -29,47 +37,34 @@ class Sample:
     frame: Frame
     labels: np.ndarray
     background: np.ndarray
-    instances: np.ndarray | None = None
+    video: int
+    position: int
+    segments: np.ndarray | None = None
+    tracks: tuple[int, ...] = ()
     shows_people: bool = False
 
     @property
     def ignored(self) -> np.ndarray:
         return np.asarray((self.labels == 0) & ~self.background)
 
+    @property
+    def image_facts(self) -> dict[str, int]:
+        width, height = self.frame.camera.size_wh
+        return {"width": width, "height": height, "video_id": self.video, "frame_id": self.position}
+
     def ignoring(self, mask: np.ndarray) -> "Sample":
         return replace(self, labels=np.where(mask, 0, self.labels), background=self.background & ~mask)
 
-    def objects(self, classes: ClassSet) -> Iterator[tuple[int, np.ndarray]]:
-        """Each object's class place and mask. Together they cover every labelled pixel once.
-
-        A wall, floor or ceiling is one object. So is each instance, and each patch of a class that has none.
-        """
-        present = np.flatnonzero(np.bincount(self.labels.ravel()))
-        for place in present[present > 0].tolist():
-            of_class = self.labels == place
-            if classes.classes[place - 1].is_stuff:
-                yield place, of_class
-            else:
-                for mask in self._things(of_class):
-                    yield place, mask
-
-    def _things(self, of_class: np.ndarray) -> Iterator[np.ndarray]:
-        """Each instance, then each patch of what is left, and then all the specks as one."""
-        left = of_class
-        if self.instances is not None:
-            numbers = np.unique(self.instances[of_class])
-            for number in numbers[numbers > 0]:
-                yield of_class & (self.instances == number)
-            left = of_class & (self.instances == 0)
-        count, patches, facts, _ = cv2.connectedComponentsWithStats(left.view(np.uint8))
-        is_large = facts[:, cv2.CC_STAT_AREA] >= MIN_OBJECT_PX
-        for patch in range(1, count):
-            if is_large[patch]:
-                mask = patches == patch
-                yield mask
-                left = left & ~mask
-        if left.any():
-            yield left
+    def objects(self) -> Iterator[SampleObject]:
+        """Together they cover every labelled pixel once, but for specks that ignoring has left."""
+        assert self.segments is not None
+        shown = self.segments * (self.labels > 0)
+        whole_sizes = np.bincount(self.segments.ravel())
+        sizes = np.bincount(shown.ravel(), minlength=len(whole_sizes))
+        is_object = (sizes > 0) & (sizes >= np.minimum(whole_sizes, SPECK_SHARE * shown.size))
+        for number in np.flatnonzero(is_object[1:]) + 1:
+            mask = shown == number
+            yield SampleObject(int(self.labels.flat[mask.argmax()]), mask, self.tracks[number])
 
 
 class Format(ABC):

@@ -1,6 +1,7 @@
 """Dividing frames between training and validation, so that no place is on both sides."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,11 @@ SPOTS_ACROSS = 20
 ON_BOTH_SIDES = "on neither side of the split alone"
 SEEN_IN_TRAINING = "validation frames that repeat a training frame"
 TIES_NAMED = 5
+IN_THE_GAP = "in the gap between training and validation"
+# The gap of a split by time is this share of a recording, up to ten seconds of video.
+GAP_SHARE = 0.1
+MOST_GAP_FRAMES = 300
+LEAST_FRAMES = 3
 
 
 @dataclass(frozen=True)
@@ -52,18 +58,12 @@ def split(runs: list[RunFolder], recordings: list[Recording], by: str, share: fl
     rooms_seen = _rooms_seen(runs) if by == "location" else None
     names = _groups_of(runs, groups) if groups else []
     overviews = [Overview.of(run, recording, rooms_seen) for run, recording in zip(runs, recordings, strict=True)]
-    ties = find_ties(overviews) if by == "recording" else []
-    if by == "recording":
+    ties = find_ties(overviews) if by in ("recording", "time") else []
+    if by in ("recording", "time"):
         names = _recordings_of(overviews, ties)
-    units: dict[Glimpse, set[str]] = {}
-    for number, overview in enumerate(overviews):
-        for glimpse in overview.glimpses:
-            units[glimpse] = {names[number]} if names else glimpse.rooms
-    sizes = Counter(unit for each in units.values() for unit in each)
-    if len(sizes) < 2:
+    sides = _sides_by_time(overviews, names, share) if by == "time" else _sides_by_unit(overviews, names, share)
+    if sides is None:
         raise DensegtError(_why_not(by, ties))
-    val = _nearest_share(sizes, share)
-    sides = {glimpse: _side(each, val) for glimpse, each in units.items()}
     sides |= dict.fromkeys(_seen_in_training(sides), SEEN_IN_TRAINING)
     if "val" not in sides.values() and SEEN_IN_TRAINING in sides.values():
         raise DensegtError(f"with --split {by}, all validation frames repeat training frames; add another recording")
@@ -71,8 +71,43 @@ def split(runs: list[RunFolder], recordings: list[Recording], by: str, share: fl
     return Split(by_stem, list(map(str, ties)))
 
 
+def _sides_by_unit(overviews: list[Overview], names: list[str], share: float) -> dict[Glimpse, str] | None:
+    """A frame's units are its run's name or, with none, the rooms that it sees. None if there is only one unit."""
+    units: dict[Glimpse, set[str]] = {}
+    for number, overview in enumerate(overviews):
+        for glimpse in overview.glimpses:
+            units[glimpse] = {names[number]} if names else glimpse.rooms
+    sizes = Counter(unit for each in units.values() for unit in each)
+    if len(sizes) < 2:
+        return None
+    val = _nearest_share(sizes, share)
+    return {glimpse: _side(each, val) for glimpse, each in units.items()}
+
+
+def _sides_by_time(overviews: list[Overview], names: list[str], share: float) -> dict[Glimpse, str] | None:
+    """The end of each recording is for validation. Runs with one name are one recording, in the order of its stamps."""
+    by_name: defaultdict[str, list[Glimpse]] = defaultdict(list)
+    for name, overview in zip(names, overviews, strict=True):
+        by_name[name] += overview.glimpses
+    sides: dict[Glimpse, str] = {}
+    for glimpses in by_name.values():
+        if all(each.stamp_ns is not None for each in glimpses):
+            glimpses.sort(key=lambda each: each.stamp_ns or 0)
+        # A frame that two runs share has one moment.
+        moments = {digest: place for place, digest in enumerate(dict.fromkeys(each.digest for each in glimpses))}
+        if len(moments) < LEAST_FRAMES:
+            return None
+        gap = min(math.ceil(GAP_SHARE * len(moments)), MOST_GAP_FRAMES)
+        training = int(np.clip(round((1 - share) * (len(moments) - gap)), 1, len(moments) - gap - 1))
+        in_order = ["train"] * training + [IN_THE_GAP] * gap + ["val"] * (len(moments) - gap - training)
+        sides |= {each: in_order[moments[each.digest]] for each in glimpses}
+    return sides
+
+
 def _why_not(by: str, ties: list[Tie]) -> str:
-    refusal = f"these runs are all one {by}, so they cannot be split by it; add another, or do not split"
+    if by == "time":
+        return f"--split time needs {LEAST_FRAMES} different frames in each recording"
+    refusal = f"these runs are all one {by}, so they cannot be split by it; add another, or use --split time"
     if not ties:
         return refusal
     return f"{refusal}. {'; '.join(map(str, ties[:TIES_NAMED]))}. To choose the sides yourself, use --split group"

@@ -14,15 +14,25 @@ from densegt_ros.util.errors import DensegtError
 
 IGNORE = 255
 IGNORE_COLOUR = (224, 224, 192)
-# Any colours that stand out from the background, which is black.
-_OBJECT_PALETTE = np.random.default_rng(0).integers(40, 255, (256, 3), np.uint8)
-_OBJECT_PALETTE[0] = 0
+
+
+def _standard_palette() -> np.ndarray:
+    """VOC's own, by which readers know objects: a number's bits are dealt to red, green and blue, highest first."""
+    numbers = np.arange(256)
+    palette = np.zeros((256, 3), np.uint8)
+    for bit in range(8):
+        level, primary = divmod(bit, 3)
+        palette[:, primary] |= ((numbers >> bit & 1) << 7 - level).astype(np.uint8)
+    return palette
+
+
+_OBJECT_PALETTE = _standard_palette()
 
 
 class Voc(LabelFormat):
     limits = (
         "VOC's class 0, background, is what the classes leave out; unlabelled and doubtful pixels are 255.",
-        "VOC holds 254 objects an image, and no colon in labelmap.txt; classes.yaml has the exact names.",
+        "VOC holds 254 objects an image, no tracks, and no colon in labelmap.txt; classes.yaml has the exact names.",
     )
 
     def __init__(self, folder: Path, classes: ClassSet) -> None:
@@ -39,8 +49,8 @@ class Voc(LabelFormat):
 
     def add(self, sample: Sample) -> None:
         objects = np.where(sample.background, np.uint8(0), np.uint8(IGNORE))
-        for number, (_, mask) in zip(range(1, IGNORE), sample.objects(self.classes), strict=False):
-            objects[mask] = number
+        for number, each in zip(range(1, IGNORE), sample.objects(), strict=False):
+            objects[each.mask] = number
         labels = np.where(sample.ignored, np.uint8(IGNORE), sample.labels)
         write(self._root / "SegmentationClass" / f"{sample.name}.png", _palette_png(labels, self._palette))
         write(self._root / "SegmentationObject" / f"{sample.name}.png", _palette_png(objects, _OBJECT_PALETTE))
@@ -52,7 +62,10 @@ class Voc(LabelFormat):
             write(self._root / "ImageSets" / "Segmentation" / f"{split}.txt", "".join(f"{name}\n" for name in names))
         # A line that starts with # is a comment there.
         names = ["background", *(name.replace(":", " ").lstrip("#") for name in self.classes.names)]
-        rows = (f"{name}:{r},{g},{b}::\n" for name, (r, g, b) in zip(names, self._palette.tolist(), strict=False))
+        colours = self._palette.tolist()[: len(names)]
+        # Readers refuse a colour that is not listed.
+        listed = zip([*names, "ignored"], [*colours, IGNORE_COLOUR], strict=True)
+        rows = (f"{name}:{r},{g},{b}::\n" for name, (r, g, b) in listed)
         write(self._root / "labelmap.txt", "# label:color_rgb:parts:actions\n" + "".join(rows))
 
     def labels(self, name: str, split: str, size_wh: tuple[int, int]) -> np.ndarray:

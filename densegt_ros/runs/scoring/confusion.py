@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet
+from densegt_ros.geometry.regions import pair_counts
 from densegt_ros.util.sampling import nearest_resize
 
 # Of a byte, whether it is a class id or a confidence.
 _VALUES = 256
-
-
-def pair_counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int] = (_VALUES, _VALUES)) -> np.ndarray:
-    """A table of how often each value of `rows` comes with each value of `columns`."""
-    row_count, column_count = shape
-    cells = rows.astype(np.intp) * column_count + columns
-    return np.bincount(cells.ravel(), minlength=row_count * column_count).reshape(shape)
 
 
 class Confusion:
@@ -34,7 +28,7 @@ class Confusion:
             is_known = truth > 0
             is_right = truth == predicted
             self._wrong_and_right += pair_counts(confidence[is_known], is_right[is_known], (_VALUES, 2))
-        self._by_id += pair_counts(truth, predicted)
+        self._by_id += pair_counts(truth, predicted, (_VALUES, _VALUES))
         self.frames += 1
 
     def include(self, other: "Confusion") -> None:

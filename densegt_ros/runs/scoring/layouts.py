@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from densegt_ros.core.frame import Frame
 from densegt_ros.geometry.poses import transformed
+from densegt_ros.geometry.regions import pair_counts
 from densegt_ros.io.pictures import outlines
-from densegt_ros.runs.scoring.confusion import pair_counts
 from densegt_ros.scene.room.projection import FrameLayout, render_room
 from densegt_ros.scene.room.room import FIRST_WALL, Room
 from densegt_ros.util.sampling import nearest_resize
@@ -66,7 +66,7 @@ class LayoutScore:
 
 def _plane_figures(true: np.ndarray, found: np.ndarray) -> tuple[float, float]:
     """IoU and pixel error in per cent, with the planes paired as well as they can be."""
-    overlap = pair_counts(true, found)
+    overlap = pair_counts(true, found, (256, 256))
     overlap = overlap[overlap.any(1)][:, overlap.any(0)]
     iou = overlap / (overlap.sum(1, keepdims=True) + overlap.sum(0) - overlap)
     pairs = linear_sum_assignment(-iou)

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from densegt_ros.core.classes import ClassSet
-from densegt_ros.geometry.regions import filled_from_nearest, patches
-from densegt_ros.runs.scoring.confusion import pair_counts
+from densegt_ros.geometry.regions import filled_from_nearest, pair_counts, patches
 
 # Smaller segments are left out on both sides: 768 pixels of 640x480.
 LEAST_SHARE = 1 / 400
@@ -22,7 +21,7 @@ _THING = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Segments:
+class Partition:
     """`numbers` is (height, width), from 1, with 0 for none. `classes` and `ids` have a row for each, and one for 0."""
 
     numbers: np.ndarray
@@ -30,7 +29,7 @@ class Segments:
     ids: np.ndarray
 
     @classmethod
-    def of(cls, labels: np.ndarray, objects: np.ndarray | None, classes: ClassSet) -> "Segments":
+    def of(cls, labels: np.ndarray, objects: np.ndarray | None, classes: ClassSet) -> "Partition":
         """Wall, floor and ceiling are one each. With no `objects`, a patch of one class is one."""
         if objects is None:
             objects = patches(labels)
@@ -57,7 +56,7 @@ class ObjectScore:
         self._as_objects = _Quality()
         self._borders: Counter[str] = Counter()
 
-    def add(self, true: Segments, found: Segments) -> None:
+    def add(self, true: Partition, found: Partition) -> None:
         shared = pair_counts(true.numbers, found.numbers, (len(true), len(found)))
         self._by_class.add(shared, true.classes, found.classes)
         is_stuff = self._classes.is_stuff

@@ -1,12 +1,20 @@
-"""Reads ./set with Datumaro, which has libraries of its own, and saves what it found in the first image."""
+"""Reads three exports with Datumaro, which has libraries of its own, and saves what it found in each first image."""
 
 import datumaro
 import numpy as np
 
-dataset = datumaro.Dataset.import_from("set", "cvat")
-first = min(dataset, key=lambda item: item.id)
-labels = np.zeros(first.media.data.shape[:2], np.uint8)
-for mask in first.annotations:
-    labels[mask.image > 0] = mask.label + 1
-names = [each.name for each in dataset.categories()[datumaro.AnnotationType.label]]
-np.savez("read.npz", labels=labels, names=names, subsets=[item.subset for item in dataset])
+READERS = {"cvat": ("cvat", "cvat"), "voc": ("voc/VOCdevkit/VOC2012", "voc_segmentation")}
+READERS["coco-panoptic"] = "coco-panoptic", "coco_panoptic"
+
+for kind, (folder, reader) in READERS.items():
+    dataset = datumaro.Dataset.import_from(folder, reader)
+    dataset.transform("polygons_to_masks")
+    items = list(dataset.get_subset("train"))
+    first = min(items, key=lambda item: item.id)
+    names = [each.name for each in dataset.categories()[datumaro.AnnotationType.label]]
+    classes = [name for name in names if name != "background"]
+    labels = np.zeros(first.media.data.shape[:2], np.uint8)
+    for mask in first.annotations:
+        if names[mask.label] in classes:
+            labels[mask.image > 0] = classes.index(names[mask.label]) + 1
+    np.savez(f"{kind}.npz", labels=labels, names=classes, count=len(items))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,19 +12,23 @@ import pytest
 import supervision
 from helpers import copy_of, copy_of_run, densegt, real
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pycocotools.coco import COCO
 from torchvision.datasets import VOCSegmentation
 
 from densegt_ros import DensegtError, Labeler, Settings, open_recording, open_run
 from densegt_ros.annotate.review import Review
+from densegt_ros.core.classes import load_classes
 from densegt_ros.geometry.polygons import planar_pose
+from densegt_ros.geometry.regions import patches
 from densegt_ros.io.plain_folder import PlainFolderWriter
 from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.jobs.label import label_recording
 from densegt_ros.runs.exports.index import Export
+from densegt_ros.runs.exports.outlines import filled, joined_polygon, polygons
 from densegt_ros.runs.exports.people import People
-from densegt_ros.runs.exports.yolo import polygons
+from densegt_ros.runs.exports.tidying import tidied
 from densegt_ros.training.student_data import export_pairs
 
 NAME = '../<dock> & "co": 1'
@@ -40,7 +45,11 @@ def run(video_folder, tmp_path_factory, _fast):
 
 @pytest.fixture(scope="module")
 def expected(run, video):
-    return open_run(run.path)[video[0].stem].labels
+    read = open_run(run.path)
+    result = read[video[0].stem]
+    labels = tidied(result.labels, result.instances.mask, result.labels == 14, read.classes).labels
+    assert np.mean(labels == result.labels) > 0.99
+    return labels
 
 
 @pytest.fixture(autouse=True)
@@ -61,8 +70,21 @@ def exported(output, *arguments, kind="voc"):
     return json.loads((output / "export.json").read_text())
 
 
-def test_pycocotools_reads_coco(run, expected, tmp_path):
+def test_coco_has_polygons_and_tracks(run, expected, tmp_path):
     exported(tmp_path, run.path, kind="coco")
+    coco = COCO(tmp_path / "annotations/instances_train.json")
+    classes_of_tracks = defaultdict(list)
+    for each in coco.anns.values():
+        assert all(len(ring) >= 6 and len(ring) % 2 == 0 for ring in each["segmentation"])
+        assert coco.annToMask(each).sum() == pytest.approx(each["area"], rel=0.1, abs=15)
+        classes_of_tracks[each.get("track_id")].append(each["category_id"])
+    del classes_of_tracks[None]
+    assert all(len(set(each)) == 1 for each in classes_of_tracks.values())
+    assert max(map(len, classes_of_tracks.values())) == 12 == coco.imgs[12]["frame_id"] + 1
+
+
+def test_pycocotools_reads_coco_with_run_lengths(run, expected, tmp_path):
+    exported(tmp_path, run.path, kind="coco-rle")
     coco = COCO(tmp_path / "annotations/instances_train.json")
     labels = np.zeros_like(expected)
     for each in coco.loadAnns(coco.getAnnIds(imgIds=1)):
@@ -82,6 +104,7 @@ def test_supervision_reads_yolo(run, expected, tmp_path):
     for mask, number in zip(found.mask, found.class_id, strict=True):
         labels[mask] = number + 1
     assert np.mean(labels == expected) > 0.97 and dataset.classes[13] == NAME
+    assert "val: images/train" in (tmp_path / "data.yaml").read_text()
 
 
 def test_torchvision_reads_voc(run, expected, tmp_path):
@@ -92,39 +115,79 @@ def test_torchvision_reads_voc(run, expected, tmp_path):
     assert image.size == (320, 240)
 
 
-def test_cvat_masks_follow_its_specification(run, tmp_path):
+def test_cvat_has_only_polygons_as_its_project_import_needs(run, tmp_path):
     exported(tmp_path, run.path, kind="cvat")
     root = ElementTree.parse(tmp_path / "annotations.xml").getroot()
-    mask = next(each for each in root.find("image") if each.get("label") == NAME)
-    assert [mask.get(key) for key in ("left", "top", "width", "height", "rle")] == ["60", "60", "81", "61", "0, 4941"]
+    assert {shape.tag for image in root.iter("image") for shape in image} == {"polygon"}
+    polygon = next(each for each in root.find("image") if each.get("label") == NAME)
+    assert set(polygon.get("points").split(";")) == {"60,60", "60,121", "141,121", "141,60"}
     assert NAME in [each.text for each in root.iter("name")]
 
 
-def test_datumaro_reads_cvat(run, expected, tmp_path):
-    exported(tmp_path / "set", run.path, kind="cvat")
+def test_datumaro_reads_cvat_voc_and_panoptic(run, expected, tmp_path):
+    for kind in ("cvat", "voc", "coco-panoptic"):
+        exported(tmp_path / kind, run.path, "--min-confidence", 0.1, kind=kind)
     script = Path(__file__).with_name("datumaro_side.py")
     subprocess.run([sys.executable, script], cwd=tmp_path, env={"PYTHONPATH": f"{sys.prefix}/datumaro"}, check=True)
-    read = np.load(tmp_path / "read.npz")
-    assert (read["labels"] == expected).all() and read["names"][13] == NAME
-    assert read["subsets"].tolist() == ["train"] * 12
+    is_sure = (run.confidence("000000") >= 26) | (expected == 14)
+    for kind in ("cvat", "voc", "coco-panoptic"):
+        read = np.load(tmp_path / f"{kind}.npz")
+        assert np.mean((read["labels"] == expected)[is_sure]) > 0.99, kind
+        assert read["count"] == 12 and "<dock>" in read["names"][13]
 
 
-@pytest.mark.parametrize("kind", ["coco", "yolo", "voc", "cvat"])
+@pytest.mark.parametrize("kind", ["coco", "coco-rle", "coco-panoptic", "yolo", "voc", "cvat"])
 def test_every_format_reads_back_stays_in_its_folder_and_names_no_path(run, expected, tmp_path, kind):
     index = exported(tmp_path / "set", run.path, kind=kind)
-    assert np.mean(next(Export(tmp_path / "set").pairs("train"))[1] == expected) >= (0.97 if kind == "yolo" else 1)
+    least = 0.99 if kind in ("coco", "yolo", "cvat") else 1
+    assert np.mean(next(Export(tmp_path / "set").pairs("train"))[1] == expected) >= least
     assert index["limits"] and [each.name for each in tmp_path.iterdir()] == ["set"]
     texts = [each.read_text() for each in tmp_path.rglob("*") if each.suffix in (".json", ".yaml", ".xml", ".txt")]
     assert not any(str(tmp_path.parent) in text for text in texts)
 
 
-@given(arrays(bool, (4, 5)))
+@given(arrays(bool, (4, 5)).filter(np.any))
 def test_polygons_keep_parts_and_holes(blocks):
     mask = blocks.repeat(12, 0).repeat(12, 1)
-    drawn = np.zeros(mask.shape, np.uint8)
-    for polygon in polygons(mask):
-        cv2.fillPoly(drawn, [polygon.astype(np.int32)], 1)
-    assert np.mean(drawn == mask) > 0.99
+    for outlines in (polygons(mask), [joined_polygon(mask)]):
+        assert (filled([each.ravel().tolist() for each in outlines], (60, 48)) == mask).all()
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_tidied_labels_have_no_specks_but_those_that_were_marked(seed):
+    random = np.random.default_rng(seed)
+    labels = random.integers(1, 14, (4, 4), np.uint8).repeat(60, 0).repeat(80, 1)
+    clean = labels.copy()
+    labels[random.integers(240, size=30), random.integers(320, size=30)] = 4
+    labels[20, 10:70] = 1 + labels[19, 10] % 13
+    marked = np.zeros(labels.shape, bool)
+    classes = load_classes("nyu13")
+    tidy = tidied(labels, None, marked, classes)
+    assert np.bincount(patches(tidy.segments).ravel())[1:].min() > 1000 and np.mean(tidy.labels != clean) < 1e-3
+    assert (tidied(clean, None, marked, classes).labels == clean).all()
+    marked[20, 30] = True
+    assert tidied(labels, None, marked, classes).labels[20, 30] == labels[20, 30]
+
+
+def test_a_split_by_time_leaves_a_gap(room_run, tmp_path):
+    index = exported(tmp_path, room_run.path, "--split", "time", "--val-share", 0.25, kind="yolo")
+    assert [each["split"] for each in index["frames"]] == ["train"] * 48 + ["val"] * 16
+    assert index["frames"][48]["stem"] == "000056" and "val: images/val" in (tmp_path / "data.yaml").read_text()
+
+
+def test_frames_with_no_object_can_be_left_out(room_run, tmp_path):
+    (tmp_path / "beds.yaml").write_text("classes:\n- {name: bed, from: [bed]}\n- {name: wall, from: [wall]}")
+    index = exported(tmp_path / "set", room_run.path, "--classes", tmp_path / "beds.yaml", "--drop-empty")
+    assert index["left_out"]["with no object"] > 5
+    assert all(1 in labels for _, labels in Export(tmp_path / "set").pairs("train"))
+
+
+@pytest.mark.parametrize(
+    "flags", [("coco", "--val-share", 0.3), ("layout", "--min-confidence", 0.5), ("layout", "--classes", "nyu13")]
+)
+def test_a_flag_that_would_do_nothing_is_refused(room_run, tmp_path, flags):
+    status, said = densegt("export", room_run.path, "-o", tmp_path / "set", "--format", *flags)
+    assert status == 1 and f"{flags[1]} does nothing" in said and not (tmp_path / "set").exists()
 
 
 def test_runs_merge_and_split_with_no_recording_on_both_sides(run, room_run, video_folder, tmp_path):

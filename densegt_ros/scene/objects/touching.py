@@ -1,41 +1,16 @@
-"""The objects among the voxels: those of one class that touch."""
-
-from dataclasses import dataclass
+"""Objects for labels that have none of their own: the voxels of one class that touch."""
 
 import numpy as np
 
 from densegt_ros.pipeline.evidence.channels import Channels
-from densegt_ros.scene.cloud import Cloud
+from densegt_ros.scene.objects.scene_object import SceneObject
 from densegt_ros.scene.voxels import FULL, Voxels
 
 MIN_AREA_M2 = 0.03
 
 
-@dataclass(frozen=True)
-class SceneObject:
-    """`name` is the network's own class, and `class_id` the label that this maps to.
-
-    score: the mean over its voxels of that label's share of their votes.
-    centre: the mean of its voxels, in metres.
-    """
-
-    id: int
-    class_id: int
-    name: str
-    score: float
-    centre: tuple[float, float, float]
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """The voxels of one stretch of the trajectory. `object_ids` has each one's object, or 0."""
-
-    voxels: Voxels
-    object_ids: np.ndarray
-    objects: tuple[SceneObject, ...]
-
-
-def with_objects(voxels: Voxels, channels: Channels, first_id: int) -> Block:
+def touching_objects(voxels: Voxels, channels: Channels, first_id: int) -> tuple[np.ndarray, list[SceneObject]]:
+    """Each voxel's object or 0, and the objects."""
     is_object = np.array([each.id != 0 and not each.is_stuff for each in channels.native.classes])
     kinds = np.where(is_object[voxels.natives], voxels.natives.astype(np.int64), -1)
     # From 1, so that 0 stands for the voxels of no object.
@@ -59,12 +34,4 @@ def with_objects(voxels: Voxels, channels: Channels, first_id: int) -> Block:
         score = round(float(score_sums[group] / sizes[group]), 3)
         x, y, z = (position_sums[group] / sizes[group]).tolist()
         objects.append(SceneObject(int(id_of_group[group]), class_id, channels.native.names[native], score, (x, y, z)))
-    return Block(voxels, id_of_group[groups], tuple(objects))
-
-
-def objects_in(cloud: Cloud) -> dict[int, tuple[float, float, float]]:
-    """The centre of each object that has points, by id."""
-    ids, places, sizes = np.unique(cloud.object_ids, return_inverse=True, return_counts=True)
-    sums = np.column_stack([np.bincount(places, axis) for axis in cloud.positions.T])
-    centres = (sums / sizes[:, None]).tolist()
-    return {number: (x, y, z) for number, (x, y, z) in zip(ids.tolist(), centres, strict=True) if number}
+    return id_of_group[groups], objects

@@ -1,0 +1,1 @@
+"""A keyframe's objects, their ids from keyframe to keyframe, and their masks in the frames between."""

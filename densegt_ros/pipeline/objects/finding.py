@@ -1,0 +1,41 @@
+"""A keyframe's segments, from its class probabilities and whatever the settings add."""
+
+import numpy as np
+
+from densegt_ros.core.classes import ClassSet
+from densegt_ros.geometry.view import View
+from densegt_ros.models.sam import Sam
+from densegt_ros.pipeline.evidence.networks import Segmentation, load_segmentation, stretched
+from densegt_ros.pipeline.objects.grouping import parts_by_class, parts_by_outlines
+from densegt_ros.pipeline.objects.redrawing import redrawn
+from densegt_ros.pipeline.objects.segments import Segments
+from densegt_ros.settings import Settings
+
+_PLAIN_LOOK = range(1)
+
+
+class SegmentFinder:
+    def __init__(self, settings: Settings, network: Segmentation) -> None:
+        self._native: ClassSet = network.outputs
+        self._sam = Sam(settings) if settings.objects == "sam" else None
+        # SAM is worth good prompts, so a network that cannot give them gets `fast`'s beside it.
+        self._prompter = None
+        if self._sam and not network.has_outlines:
+            self._prompter = load_segmentation(settings.model_copy(update={"model": "small", "backbone": None}))
+        self.networks = [self._sam.encoder, self._sam.decoder] if self._sam else []
+        self.networks += [self._prompter.network] if self._prompter else []
+        self.versions = {"sam_digest": self._sam.digest} if self._sam else {}
+
+    def __call__(self, view: View, up: np.ndarray, probabilities: np.ndarray, outlines: np.ndarray | None) -> Segments:
+        """`view` is upright, and `outlines` are the network's, if it has any."""
+        probabilities = stretched(probabilities, view.camera.size_wh)
+        if self._prompter:
+            outlines = self._prompter(view, up, _PLAIN_LOOK, None).outlines
+        if outlines is None:
+            parts = parts_by_class(probabilities, view.depth_m)
+        else:
+            parts = parts_by_outlines(probabilities, outlines)
+        segments = Segments.of(parts, probabilities, self._native)
+        if self._sam is None:
+            return segments
+        return Segments.of(redrawn(segments, view, self._sam), probabilities, self._native)

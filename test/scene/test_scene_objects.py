@@ -1,0 +1,100 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+from helpers import copy_of_run, wall_frame
+from hypothesis import given
+from hypothesis import strategies as st
+
+from densegt_ros import open_recording, open_run
+from densegt_ros.core.classes import load_classes
+from densegt_ros.core.frame import Instance, Instances
+from densegt_ros.geometry.boxes import upright_box
+from densegt_ros.geometry.polygons import planar_pose
+from densegt_ros.geometry.poses import transformed
+from densegt_ros.geometry.view import View
+from densegt_ros.jobs.label import label_recording
+from densegt_ros.pipeline.evidence.channels import Channels
+from densegt_ros.runs.objects_file import load_objects
+from densegt_ros.scene.objects.joining import joined
+from densegt_ros.scene.objects.sightings import Sightings
+
+CLASSES = load_classes("nyu40")
+CHAIR = CLASSES.named("chair").id
+
+
+@given(st.floats(0, np.pi), st.floats(0.6, 2), st.floats(0.1, 0.5), st.floats(-1e6, 1e6))
+def test_a_box_fits_a_turned_block_anywhere(heading, length, width, x):
+    steps = np.linspace(-0.5, 0.5, 6)
+    block = np.array(list(itertools.product(steps, repeat=3))) * (length, width, 0.8)
+    box = upright_box(transformed(planar_pose(x, 2, 0.4, heading), block))
+    assert box.centre == pytest.approx((x, 2, 0.4), abs=0.01)
+    assert box.size == pytest.approx((length, width, 0.8), abs=0.06)
+    assert np.linalg.det(box.axes) == pytest.approx(1, abs=1e-3)
+
+
+def objects_of(*keyframes):
+    """Each keyframe is a row of tracks across one wall, with 0 for the wall itself."""
+    sightings = Sightings()
+    view = View.of(wall_frame())
+    for row in keyframes:
+        ids = np.uint16([list(map(int, row))]).repeat(160 // len(row), 1).repeat(120, 0)
+        listed = tuple(Instance(each, CHAIR, "chair", 1.0) for each in np.unique(ids).tolist() if each)
+        sightings.add(view, Instances(ids, listed), np.array([0, -1.0, 0]), np.eye(4))
+    votes = {track: len(seen) * np.eye(40)[CHAIR - 1] for track, seen in sightings.by_id().items()}
+    return {track: each.id for track, each in joined(sightings, votes, Channels(CLASSES, CLASSES)).items()}
+
+
+@pytest.mark.parametrize(
+    ("keyframes", "expected"),
+    [
+        (["1100", "1100", "2200"], {1: 1, 2: 1}),
+        (["1100", "1200", "1100", "1100"], {1: 1, 2: 1}),
+        (["1200", "1200", "1100", "1200"], {1: 1, 2: 2}),
+        (["1100", "1100", "1102", "1100", "1100"], {1: 1, 2: 0}),
+        (["1100", "1102"], {1: 1, 2: 2}),
+    ],
+    ids=["seen again", "once cut in two", "twins once joined", "once mistaken", "too few views to tell"],
+)
+def test_tracks_are_joined_by_what_most_keyframes_say(keyframes, expected):
+    assert objects_of(*keyframes) == expected
+
+
+def ids_in(run):
+    return {each.id for file in run.path.glob("labels/*") for each in run.instances(file.stem).objects}
+
+
+def test_a_fast_run_lists_every_id_and_places_the_bed(room_run, room_folder):
+    listed = load_objects(room_run.path)
+    assert {each.id for each in listed} == ids_in(room_run)
+    [true] = [each for each in load_objects(room_folder) if each.name == "bed"]
+    bed = max((each for each in listed if each.name == "bed" and each.box), key=lambda each: np.prod(each.box.size))
+    assert np.linalg.norm(np.subtract(bed.box.centre, true.box.centre)) < 0.3
+    assert bed.box.axes[2][2] > 0.99 and all(map(room_run.has, bed.best_frames))
+    assert bed.id in {each.id for each in open_run(room_run.path).objects if each.name == "bed"}
+
+
+def test_a_resumed_run_uses_no_id_twice(room_run, room_folder, labeler, tmp_path):
+    recording = open_recording(room_folder)
+    run = copy_of_run(room_run, recording, tmp_path / "run")
+    for stem in recording.stems[-3:]:
+        run.file("labels", stem).unlink()
+    earlier = ids_in(run)
+    run = label_recording(recording, run.path, labeler)
+    new = {each.id for each in run.instances(recording.stems[-1]).objects}
+    assert new and not new & earlier
+    assert {each.id for each in load_objects(run.path)} == ids_in(run)
+
+
+def test_a_run_begun_without_objects_is_finished_without(room_run, room_folder, labeler, tmp_path):
+    recording = open_recording(room_folder)
+    run = copy_of_run(room_run, recording, tmp_path / "run")
+    record = json.loads((run.path / "run.json").read_text())
+    del record["settings"]["objects"], record["models"]["objects_digest"]
+    (run.path / "run.json").write_text(json.dumps(record))
+    run.clear("instances")
+    run.file("labels", recording.stems[-1]).unlink()
+    run = label_recording(recording, run.path, labeler)
+    assert run.record.complete and not (run.path / "instances").exists()
+    assert open_run(run.path)[-1].instances is None
