@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>densegt_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Turns indoor RGB-D video into training data: a class for every pixel and the room's 3D wireframe.</description>
   <maintainer email="maintainers@users.noreply.densegtros.example">densegt_ros maintainers</maintainer>
   <license>Apache-2.0</license>

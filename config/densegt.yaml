@@ -28,6 +28,10 @@
     # detector_threshold: 0.7
     # What a detection adds to its class's score.
     # detector_weight: 0.2
+    # What outlines the objects: network, sam or none.
+    # objects: network
+    # A folder with SAM 2.1, in place of a download.
+    # sam_weights: ""
     # The new or changed share of the view that makes a keyframe; 0 takes every frame.
     # keyframe_change: 0.1
     # Offline only: views of a still, and the 3D label map's weight and cubes.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from densegt_ros.settings import Settings, load_settings
     from densegt_ros.util.errors import DensegtError
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Camera",
     "DensegtError",
