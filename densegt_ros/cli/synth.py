@@ -22,7 +22,7 @@ def synth(
     assets: Annotated[list[Path] | None, Option(help="Mesh folders, .obj scenes or .sh3f libraries.")] = None,
     camera: Annotated[str, Option(help="handheld or robot video, or random stills.")] = "handheld",
     speed: Annotated[float, Option(min=0, max=50, help="How much faster than usual the camera moves.")] = 1.0,
-    walker: Annotated[bool, Option(help="A person walks about the room.")] = False,
+    walker: Annotated[bool, Option(help="A person walks to and fro.")] = False,
     width: Annotated[int, Option(min=64, max=4096, help="Image width; images are 4:3.")] = 640,
     noise: Annotated[str, Option(help="kinect, stereo or none.")] = "kinect",
     fill_holes: Annotated[bool, Option(help="Inpaint depth, as NYUv2's is.")] = False,

@@ -18,6 +18,13 @@ def pair_counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -
     return np.bincount(cells.ravel(), minlength=row_count * column_count).reshape(shape)
 
 
+def in_blocks(ids: np.ndarray) -> np.ndarray:
+    """(h, w) bool: whether each cell is in a 2x2 block of one id."""
+    square = np.ones((2, 2), np.uint8)
+    ends_a_block = cv2.erode(ids, square, anchor=(1, 1)) == cv2.dilate(ids, square, anchor=(1, 1))
+    return cv2.dilate(ends_a_block.view(np.uint8), square, anchor=(0, 0)).view(bool)
+
+
 def patches(ids: np.ndarray) -> np.ndarray:
     """(h, w) int32 that numbers each 4-connected patch of one id from 1. Id 0 stays 0."""
     numbers = -regions(ids, np.zeros(ids.shape, np.float32), np.zeros(ids.shape, np.uint16))

@@ -50,7 +50,7 @@ def camera_pose(position: np.ndarray, heading: float, pitch_down: float, roll: f
     return pose
 
 
-def _clearance(furnished: FurnishedRoom, below_m: float) -> tuple[np.ndarray, np.ndarray]:
+def clearance_map(furnished: FurnishedRoom, below_m: float) -> tuple[np.ndarray, np.ndarray]:
     """A grid of points (rows, columns, 2), and their distance to a wall or to anything that rises past `below_m`."""
     ticks = [np.arange(low - CELL_M, high + 2 * CELL_M, CELL_M) for low, high in furnished.inside.T]
     points = np.dstack(np.meshgrid(*ticks))
@@ -73,7 +73,7 @@ def random_views(renderer: Renderer, camera: Camera, count: int, random: Generat
     furnished = renderer.furnished
     thumbnail = camera.resized((40, 30))
     poses = []
-    points, clearance = _clearance(furnished, STILL_OBSTACLE_M)
+    points, clearance = clearance_map(furnished, STILL_OBSTACLE_M)
     spots = points[clearance >= min(STILL_CLEARANCE_M, clearance.max())]
     shell_triangles = sum(len(part.triangles) for part in furnished.shell)
     first_object = renderer.instances[shell_triangles - 1] + 1
@@ -99,7 +99,7 @@ def trajectory(furnished: FurnishedRoom, count: int, robot: bool, speed: float, 
     height = random.uniform(0.2, 0.4) if robot else random.uniform(1.3, 1.6)
     seconds = np.arange(count) * speed / RATE_HZ
     obstacle_m = ROBOT_OBSTACLE_M if robot else HELD_OBSTACLE_M
-    path = tour(furnished, obstacle_m, WALK_M_PER_S * seconds, random)
+    path = _tour(furnished, obstacle_m, WALK_M_PER_S * seconds, random)
 
     def sway(size: float, period_s: float) -> np.ndarray:
         waves: np.ndarray = size * np.sin(2 * np.pi * seconds / period_s + random.uniform(0, 2 * np.pi))
@@ -128,9 +128,9 @@ def trajectory(furnished: FurnishedRoom, count: int, robot: bool, speed: float, 
     ]
 
 
-def tour(furnished: FurnishedRoom, below_m: float, distances_m: np.ndarray, random: Generator) -> np.ndarray:
+def _tour(furnished: FurnishedRoom, below_m: float, distances_m: np.ndarray, random: Generator) -> np.ndarray:
     """The point at each distance along a smooth walk between far-apart open spots."""
-    points, clearance = _clearance(furnished, below_m)
+    points, clearance = clearance_map(furnished, below_m)
     graph = _walkable_steps(clearance)
     points = points.reshape(-1, 2)
     clearance = clearance.ravel()

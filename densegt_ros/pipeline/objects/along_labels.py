@@ -7,7 +7,7 @@ import numpy as np
 
 from densegt_ros.core.classes import ClassSet
 from densegt_ros.core.frame import MOST_OBJECTS, Instances
-from densegt_ros.geometry.regions import pair_counts, regions
+from densegt_ros.geometry.regions import in_blocks, pair_counts, regions
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.objects.carried import Carried, numbered
 from densegt_ros.util.jit import kernel
@@ -26,6 +26,8 @@ def objects_along(labels: np.ndarray, view: View, sources: Sequence[Carried], cl
         numbers = nearest_resize(source.named.segments.numbers, view.camera.size_wh)
         np.copyto(cells, lookup.take(source.match.moved_ids(numbers)), where=source.match.same)
 
+    # Where two keyframes meet, stray cells of one lie within the other's objects.
+    cells *= in_blocks(cells)
     counts = pair_counts(cells, cell_labels, (len(objects), 256))
     class_ids = counts.argmax(1).astype(np.uint8)
     ids = np.array([each.id for each in objects])

@@ -20,8 +20,11 @@ UNLIKE_SHARE = 0.4
 # A segment with this share in an earlier object of its class is a piece of that, if something else parts the two.
 PIECE_SHARE = 0.7
 PIECE_LIKENESS = 0.6
-# A person moves unlike the room, and so may be this share of the view's width from where they are expected.
-STRIDE_SHARE = 0.25
+# A segment has moved if it is a person, or if this share of its place has changed.
+MOVED_SHARE = 0.6
+# It may then be this share of the view's width from where it is expected, if it is this like what it was.
+STRIDE_SHARE = 0.3
+MOVED_LIKENESS = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +108,12 @@ class Tracks:
         ious = shared / (sizes + shared.sum(0) - shared).clip(1)
         alike = likeness(segments.votes, earlier.segments.votes)
         scores = ious * (UNLIKE_SHARE + (1 - UNLIKE_SHARE) * alike)
-        scores = np.maximum(scores, self._person_scores(segments, cells, earlier, earlier_cells))
-        followed = best_pairs(scores, LEAST_MATCH)
+        changed = match.inside & ~match.same
+        nearness = _nearness(self._moved(segments, cells, changed), self._moved(earlier.segments, moved, changed))
+        for pair, share in nearness.items():
+            if alike[pair] >= MOVED_LIKENESS:
+                scores[pair] = max(scores[pair], LEAST_MATCH * (1 + share))
+        followed = _best_pairs(scores, LEAST_MATCH)
 
         is_piece = (shared >= PIECE_SHARE * sizes.clip(1)) & (alike >= PIECE_LIKENESS)
         touches = _touching(cells, len(segments))
@@ -115,25 +122,25 @@ class Tracks:
                 followed[number] = whole
         return followed
 
-    def _person_scores(
-        self, segments: Segments, cells: np.ndarray, earlier: Named, earlier_cells: np.ndarray
-    ) -> np.ndarray:
-        """A match for each two people who are near in the picture, and a better one the nearer they are."""
-        scores = np.zeros((len(segments), len(earlier.segments)))
-        now = self._people(segments, cells)
-        for other, there in self._people(earlier.segments, earlier_cells).items():
-            for number, here in now.items():
-                nearness = 1 - np.linalg.norm(here - there) / (STRIDE_SHARE * cells.shape[1])
-                scores[number, other] = LEAST_MATCH * (1 + nearness)
-        return scores
-
-    def _people(self, segments: Segments, cells: np.ndarray) -> dict[int, np.ndarray]:
-        """Each one's middle."""
-        numbers = np.flatnonzero(self._is_person[segments.votes.argmax(1)]).tolist()
-        return {each: np.argwhere(cells == each).mean(0) for each in numbers if (cells == each).any()}
+    def _moved(self, segments: Segments, cells: np.ndarray, changed: np.ndarray) -> dict[int, np.ndarray]:
+        """The middle of each segment that has moved, in widths of the view."""
+        sizes = np.bincount(cells.ravel(), minlength=len(segments))
+        has_changed = np.bincount(cells[changed], minlength=len(segments)) > MOVED_SHARE * sizes
+        has_moved = (has_changed | self._is_person[segments.votes.argmax(1)]) & (sizes > 0)
+        numbers = 1 + np.flatnonzero(has_moved[1:])
+        return {each: np.argwhere(cells == each).mean(0) / cells.shape[1] for each in numbers.tolist()}
 
 
-def best_pairs(scores: np.ndarray, least: float) -> np.ndarray:
+def _nearness(now: dict[int, np.ndarray], before: dict[int, np.ndarray]) -> dict[tuple[int, int], float]:
+    """For each two: 1 in one place, and 0 a stride apart."""
+    return {
+        (number, other): 1 - float(np.linalg.norm(here - there)) / STRIDE_SHARE
+        for number, here in now.items()
+        for other, there in before.items()
+    }
+
+
+def _best_pairs(scores: np.ndarray, least: float) -> np.ndarray:
     """For each row a column, best first and none twice; or else 0. Row and column 0 stand for nothing."""
     chosen = np.zeros(len(scores), np.int64)
     candidates = 1 + np.argwhere(scores[1:, 1:] >= least)
