@@ -94,11 +94,11 @@ class Sources:
             up = turned_vector(bounds.up, turns)
             answer = self._network(upright, up, looks, None if focus is None else turned_image(focus, turns))
             probabilities = agreed(answer.probabilities, upright, up)
+            if self._finder:
+                segments, probabilities = self._finder(upright, up, answer._replace(probabilities=probabilities))
+                segments = replace(segments, numbers=turned_image(segments.numbers, -turns))
             native = turned_image(probabilities, -turns)
             scores = stretched(self.channels.merged(native), fine.camera.size_wh)
-            if self._finder:
-                segments = self._finder(upright, up, probabilities, answer.outlines)
-                segments = replace(segments, numbers=turned_image(segments.numbers, -turns))
         else:
             scores = np.zeros((*fine.depth_m.shape, len(self.channels)), np.float32)
         if not self._detector:

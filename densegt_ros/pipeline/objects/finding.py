@@ -5,12 +5,14 @@ import numpy as np
 from densegt_ros.core.classes import ClassSet
 from densegt_ros.geometry.view import View
 from densegt_ros.models.sam import Sam
-from densegt_ros.pipeline.evidence.networks import Segmentation, load_segmentation, stretched
+from densegt_ros.pipeline.evidence.networks import Answer, Segmentation, load_segmentation, stretched
 from densegt_ros.pipeline.objects.grouping import parts_by_class, parts_by_outlines
 from densegt_ros.pipeline.objects.redrawing import redrawn
-from densegt_ros.pipeline.objects.segments import Segments
+from densegt_ros.pipeline.objects.segments import Segments, means_within
 from densegt_ros.settings import Settings
 
+# How far a cell's probabilities are moved to the mean of its part.
+EVENING = 0.75
 _PLAIN_LOOK = range(1)
 
 
@@ -26,16 +28,16 @@ class SegmentFinder:
         self.networks += [self._prompter.network] if self._prompter else []
         self.versions = {"sam_digest": self._sam.digest} if self._sam else {}
 
-    def __call__(self, view: View, up: np.ndarray, probabilities: np.ndarray, outlines: np.ndarray | None) -> Segments:
-        """`view` is upright, and `outlines` are the network's, if it has any."""
-        probabilities = stretched(probabilities, view.camera.size_wh)
-        if self._prompter:
-            outlines = self._prompter(view, up, _PLAIN_LOOK, None).outlines
+    def __call__(self, view: View, up: np.ndarray, answer: Answer) -> tuple[Segments, np.ndarray]:
+        """The segments of an upright view, and its probabilities, made more even within each part."""
+        probabilities = stretched(answer.probabilities, view.camera.size_wh)
+        outlines = self._prompter(view, up, _PLAIN_LOOK, None).outlines if self._prompter else answer.outlines
         if outlines is None:
             parts = parts_by_class(probabilities, view.depth_m)
-        else:
-            parts = parts_by_outlines(probabilities, outlines)
+            return Segments.of(parts, probabilities, self._native), answer.probabilities
+        parts = parts_by_outlines(probabilities, outlines)
         segments = Segments.of(parts, probabilities, self._native)
-        if self._sam is None:
-            return segments
-        return Segments.of(redrawn(segments, view, self._sam), probabilities, self._native)
+        if self._sam:
+            segments = Segments.of(redrawn(segments, view, self._sam), probabilities, self._native)
+        means, _ = means_within(parts, probabilities, int(parts.max()) + 1)
+        return segments, probabilities + np.float32(EVENING) * (means.take(parts, axis=0) - probabilities)

@@ -12,6 +12,9 @@ from densegt_ros.util.jit import kernel
 
 # A smaller part joins a neighbour, however unlike.
 LEAST_CELLS = 12
+# Below this size, the price of joining a part falls with this power of it.
+SMALL_CELLS = 200
+SMALL_POWER = 0.25
 BORDER_BLUR_CELLS = 0.7
 
 
@@ -23,7 +26,7 @@ class Costs(NamedTuple):
     classes: float
 
 
-COSTS = Costs(embedding=0.2, border=0.8, classes=0.5)
+COSTS = Costs(embedding=0.08, border=0.8, classes=1.0)
 
 
 def parts_by_outlines(probabilities: np.ndarray, outlines: np.ndarray) -> np.ndarray:
@@ -157,7 +160,9 @@ def _price(
     for channel in range(votes.shape[1]):
         agreement += min(votes[first, channel], votes[second, channel])
     price = costs.embedding * squared + costs.border * border + costs.classes * (1 - agreement)
-    if min(sizes[first], sizes[second]) < LEAST_CELLS:
+    smaller = min(sizes[first], sizes[second])
+    price *= min(smaller / SMALL_CELLS, 1) ** SMALL_POWER
+    if smaller < LEAST_CELLS:
         # Under 1 whatever it was, and in the same order.
         return min(price, 0.9 + 0.1 * price / (1 + price))
     return price

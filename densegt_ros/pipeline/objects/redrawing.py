@@ -12,13 +12,15 @@ PIXELS_PER_CELL = 4
 MOST_PROMPTS = 48
 # Of SAM's readings, the one is taken that is most like the segment and that SAM is surest of, if it is this like it.
 LEAST_IOU = 0.5
-SCORE_POWER = 1.0
+# Logits are softened by this, so that two masks meet smoothly.
 LOGIT_SCALE = 1.5
-# How far SAM may move an outline: the spread of a segment's influence, and its power.
-REACH_CELLS = 3.0
-REACH_POWER = 0.5
-# What a segment keeps where SAM gives it nothing.
-OWN_SHARE = 0.15
+# SAM moves an outline by a few times this at most.
+REACH_CELLS = 2.0
+# What a segment scores on its own cells, beside SAM's 1.
+OWN_SHARE = 0.3
+OWN_BLUR_CELLS = 0.7
+# A mask hides larger things only where it is at least this near its segment.
+LEAST_NEARNESS = 0.1
 _PROMPT = (Point.TOP_LEFT, Point.BOTTOM_RIGHT, Point.INSIDE)
 
 
@@ -28,33 +30,36 @@ def redrawn(segments: Segments, view: View, sam: Sam) -> np.ndarray:
     sizes = np.bincount(cells.ravel(), minlength=len(segments))
     largest_first = 1 + np.argsort(-sizes[1:], kind="stable")
     asked = largest_first[:MOST_PROMPTS].tolist()
-    logits = {}
+    logits: dict[int, np.ndarray] = {}
     if asked:
         prompts = np.array([_prompt(cells == number) for number in asked])
         readings = sam.read(sam.encoded(view.frame.picture), prompts, _PROMPT)
-        for number, *reading in zip(asked, *readings, strict=True):
-            logits[number] = _chosen(cells == number, *reading)
-
-    size_wh = PIXELS_PER_CELL * cells.shape[1], PIXELS_PER_CELL * cells.shape[0]
-    parts = np.zeros(size_wh[::-1], np.uint16)
-    best = np.zeros(parts.shape, np.float32)
+        for number, its_logits, scores in zip(asked, readings.logits, readings.scores, strict=True):
+            if (chosen := _chosen(cells == number, its_logits, scores)) is not None:
+                logits[number] = chosen
     # Smaller things lie on larger ones, whose masks often take them in.
-    free = np.ones(parts.shape, np.float32)
-    for number in [*largest_first[::-1].tolist(), 0]:
-        own = (cells == number).astype(np.float32)
-        near = cv2.resize(cv2.GaussianBlur(own, (0, 0), REACH_CELLS) ** REACH_POWER, size_wh)
-        own = cv2.resize(cv2.GaussianBlur(own, (3, 3), 0.7), size_wh)
-        if number == 0:
-            claim = np.ones_like(own)
-        elif logits.get(number) is None:
-            claim = own
-        else:
+    return _layered(cells, largest_first[::-1].tolist(), logits)
+
+
+def _layered(cells: np.ndarray, front_to_back: list[int], logits: dict[int, np.ndarray]) -> np.ndarray:
+    """The room's surfaces lie behind them all. A segment with no logits keeps its own outline."""
+    size_wh = PIXELS_PER_CELL * cells.shape[1], PIXELS_PER_CELL * cells.shape[0]
+    numbers = np.zeros(size_wh[::-1], np.uint16)
+    best = np.zeros(numbers.shape, np.float32)
+    free = np.ones(numbers.shape, np.float32)
+    for number in [*front_to_back, 0]:
+        its_cells = (cells == number).astype(np.float32)
+        nearness = cv2.resize(np.sqrt(cv2.GaussianBlur(its_cells, (0, 0), REACH_CELLS)), size_wh)
+        own = cv2.resize(cv2.GaussianBlur(its_cells, (3, 3), OWN_BLUR_CELLS), size_wh)
+        if number in logits:
             claim = expit(cv2.resize(logits[number], size_wh) / LOGIT_SCALE)
-        score = claim * free * near + OWN_SHARE * own
-        free *= 1 - claim * (near > 0.1)
-        parts[score > best] = number
+        else:
+            claim = own if number else np.ones_like(own)
+        score = claim * free * nearness + OWN_SHARE * own
+        free *= 1 - claim * (nearness > LEAST_NEARNESS)
+        numbers[score > best] = number
         np.maximum(best, score, out=best)
-    return parts
+    return numbers
 
 
 def _prompt(mask: np.ndarray) -> np.ndarray:
@@ -69,5 +74,5 @@ def _prompt(mask: np.ndarray) -> np.ndarray:
 def _chosen(mask: np.ndarray, logits: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
     found = np.array([cv2.resize(each, mask.shape[::-1]) > 0 for each in logits])
     ious = (found & mask).sum((1, 2)) / (found | mask).sum((1, 2))
-    best = (ious * scores**SCORE_POWER).argmax()
+    best = (ious * scores).argmax()
     return logits[best] if ious[best] >= LEAST_IOU else None
