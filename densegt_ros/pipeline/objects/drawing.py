@@ -22,6 +22,7 @@ COLOUR_LEVELS = 14.0
 # How much a keyframe counts where it shows something else, or nothing.
 CHANGED_SHARE = 0.05
 UNSEEN_SHARE = 0.001
+WEIGHT_BLUR_CELLS = 1.5
 
 
 class _Seen(NamedTuple):
@@ -66,8 +67,8 @@ def _seen(source: Carried, lookup: np.ndarray, size_wh: tuple[int, int]) -> _See
     to_mask = np.array([[scale_x, 0, (scale_x - 1) / 2], [0, scale_y, (scale_y - 1) / 2]])
     spots = cv2.transform(positions(shift), to_mask)
     shares = np.select([match.same, match.inside], [1, CHANGED_SHARE], UNSEEN_SHARE)
-    weights = cv2.resize((source.weight * shares).astype(np.float32), size_wh)
-    return _Seen(places, colours, is_near_border, spots, weights)
+    weights = cv2.GaussianBlur((source.weight * shares).astype(np.float32), (0, 0), WEIGHT_BLUR_CELLS)
+    return _Seen(places, colours, is_near_border, spots, cv2.resize(weights, size_wh))
 
 
 def _smoothed(rgb: np.ndarray) -> np.ndarray:
@@ -80,6 +81,7 @@ def _drawn(rgb: np.ndarray, sides: tuple[_Seen, _Seen], count: int) -> np.ndarra
     height, width, _ = rgb.shape
     drawn = np.zeros((height, width), np.uint16)
     votes = np.zeros(count, np.float32)
+    other_votes = np.zeros(count, np.float32)
     first, second = sides
     for row in range(height):
         for column in range(width):
@@ -90,21 +92,22 @@ def _drawn(rgb: np.ndarray, sides: tuple[_Seen, _Seen], count: int) -> np.ndarra
             drawn[row, column] = first.places[y, x]
             is_near_border = first.is_near_border[y, x] or second.is_near_border[other_y, other_x]
             if is_near_border or first.places[y, x] != second.places[other_y, other_x]:
-                votes[:] = 0
                 _vote(votes, rgb, row, column, first)
-                _vote(votes, rgb, row, column, second)
+                _vote(other_votes, rgb, row, column, second)
+                votes += other_votes
                 drawn[row, column] = votes.argmax()
     return drawn
 
 
 @kernel
 def _vote(votes: np.ndarray, rgb: np.ndarray, row: int, column: int, seen: _Seen) -> None:
+    """Sets `votes` to one keyframe's, which sum to its weight however near its colours are."""
+    votes[:] = 0
     height, width = seen.places.shape
     middle_y = _within(seen.spots[row, column, 1], height)
     middle_x = _within(seen.spots[row, column, 0], width)
     off_y = min(max(seen.spots[row, column, 1] - middle_y, -0.5), 0.5)
     off_x = min(max(seen.spots[row, column, 0] - middle_x, -0.5), 0.5)
-    weight = seen.weights[row, column]
     for down in range(-STEPS * STEP_PX, STEPS * STEP_PX + 1, STEP_PX):
         y = min(max(middle_y + down, 0), height - 1)
         for across in range(-STEPS * STEP_PX, STEPS * STEP_PX + 1, STEP_PX):
@@ -113,7 +116,8 @@ def _vote(votes: np.ndarray, rgb: np.ndarray, row: int, column: int, seen: _Seen
             for primary in range(3):
                 unlike += (np.int32(seen.colours[y, x, primary]) - np.int32(rgb[row, column, primary])) ** 2
             far = ((down - off_y) ** 2 + (across - off_x) ** 2) / SPREAD_PX**2
-            votes[seen.places[y, x]] += weight / ((1 + unlike / (3 * COLOUR_LEVELS**2)) * (1 + far) ** 2)
+            votes[seen.places[y, x]] += 1 / ((1 + unlike / (3 * COLOUR_LEVELS**2)) * (1 + far) ** 2)
+    votes *= seen.weights[row, column] / votes.sum()
 
 
 @kernel

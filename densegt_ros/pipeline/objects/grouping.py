@@ -29,14 +29,18 @@ class Costs(NamedTuple):
 COSTS = Costs(embedding=0.08, border=0.8, classes=1.0)
 
 
-def parts_by_outlines(probabilities: np.ndarray, outlines: np.ndarray) -> np.ndarray:
-    """(h, w) numbers from 0. `outlines` holds each cell's border logit, and then its embedding."""
+def parts_by_outlines(probabilities: np.ndarray, outlines: np.ndarray, fineness: float = 1.0) -> np.ndarray:
+    """(h, w) numbers from 0. `outlines` holds each cell's border logit, and then its embedding.
+
+    A greater `fineness` gives the same parts cut further.
+    """
     border_logits = np.ascontiguousarray(outlines[..., 0])
     basins, count = _basins(cv2.GaussianBlur(border_logits, (0, 0), BORDER_BLUR_CELLS))
     embeddings, sizes = means_within(basins, np.ascontiguousarray(outlines[..., 1:]), count)
     votes, _ = means_within(basins, probabilities, count)
     ends, lengths, borders = _contacts(basins, expit(border_logits), count)
-    owners = _joined(ends, lengths, borders, embeddings, votes, sizes, COSTS)
+    costs = Costs(*(fineness * each for each in COSTS))
+    owners = _joined(ends, lengths, borders, embeddings, votes, sizes, costs)
     return np.asarray(np.unique(owners, return_inverse=True)[1][basins], np.int32)
 
 
