@@ -11,7 +11,7 @@ from densegt_ros.geometry.poses import transformed
 from densegt_ros.scene.cubes import cubes_of
 from densegt_ros.scene.objects.scene_object import SceneObject
 from densegt_ros.scene.objects.sightings import CUBE_M, Sighting, Sightings
-from densegt_ros.scene.room.survey import Survey, plan_axes
+from densegt_ros.scene.room.survey import Survey
 
 BEST_FRAMES = 3
 MOST_BOX_POINTS = 2000
@@ -54,7 +54,7 @@ class Catalogue:
         owned = cubes[self._owners[world][cubes] == number]
         space = self._sightings.spaces[world]
         points = space.points(owned if len(owned) else cubes)
-        to_world = survey.to_world if survey else plan_axes(space.up / np.linalg.norm(space.up), 0)
+        to_world = survey.to_world if survey else space.to_world
         box = upright_box(transformed(np.linalg.inv(to_world), evenly(points, MOST_BOX_POINTS)))
         if survey and survey.floor_seen and name in _STANDING:
             box = _down_to_the_floor(box)

@@ -11,7 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from densegt_ros.core.frame import Instance
+from densegt_ros.geometry.poses import transformed
 from densegt_ros.pipeline.evidence.channels import Channels
+from densegt_ros.scene.objects.fragments import FURNITURE, Piece, fragments
 from densegt_ros.scene.objects.sightings import SURFACES, Sighting, Sightings
 
 # A keyframe has a track's place in one of its segments if that holds this share of the track's cubes.
@@ -43,14 +45,43 @@ def joined(sightings: Sightings, votes: Mapping[int, np.ndarray], channels: Chan
         if first is not second and _are_alike(first, second) and _consensus(first, second) >= LEAST_CONSENSUS:
             _merge(first, second, groups)
 
+    usual = {group: _usual_holder(group) for group in groups.values()}
+    real = [group for group, holder in usual.items() if holder is None]
+    scraps = _join_fragments(real, groups, sightings, channels)
+    real = [group for group in real if group not in scraps and groups[min(group.tracks)] is group]
+
     objects: dict[int, Instance] = {}
-    distinct = list(dict.fromkeys(groups.values()))
-    usual = {group: _usual_holder(group) for group in distinct}
-    real = [group for group in distinct if usual[group] is None]
     for number, group in enumerate(real, 1):
         objects |= dict.fromkeys(group.tracks, channels.instance(number, group.votes))
     mistakes = {track: usual[group] for track, group in groups.items() if track not in objects}
     return objects | {track: objects.get(holder or 0, SURFACES) for track, holder in mistakes.items()}
+
+
+def _join_fragments(
+    real: list[_Group], groups: dict[int, _Group], sightings: Sightings, channels: Channels
+) -> set[_Group]:
+    """Returns the furniture that is too small to be any, and is part of none."""
+    by_id = sightings.by_id()
+    by_world: defaultdict[int, dict[_Group, Piece]] = defaultdict(dict)
+    for group in real:
+        seen = [each for track in sorted(group.tracks) for each in by_id[track] if each.world is not None]
+        if seen and channels.native.classes[group.votes.argmax()].members <= FURNITURE:
+            world = seen[0].world
+            assert world is not None
+            space = sightings.spaces[world]
+            points = space.points(np.unique(np.concatenate([each.cubes for each in seen if each.world == world])))
+            upright = transformed(np.linalg.inv(space.to_world), points)
+            by_world[world][group] = Piece(upright, group.votes / group.votes.sum())
+    scraps = set()
+    for pieces in by_world.values():
+        furniture = list(pieces)
+        scraps |= {group for group, piece in pieces.items() if piece.is_scrap}
+        for places in fragments(list(pieces.values())):
+            fragment, whole = (groups[min(furniture[each].tracks)] for each in places)
+            scraps -= {fragment, whole}
+            if fragment is not whole:
+                _merge(fragment, whole, groups)
+    return scraps
 
 
 def _holders(sightings: Sightings) -> dict[int, dict[int, int]]:

@@ -10,6 +10,7 @@ from densegt_ros.core.frame import Instance, Instances
 from densegt_ros.geometry.object_points import points_by_number
 from densegt_ros.geometry.view import View
 from densegt_ros.scene.cubes import CubeSet, cubes_of, with_rows
+from densegt_ros.scene.room.survey import plan_axes
 from densegt_ros.util.sampling import nearest_resize
 
 CUBE_M = 0.05
@@ -40,6 +41,11 @@ class Space:
     cubes: CubeSet = field(default_factory=CubeSet)
     sums: np.ndarray = field(default_factory=lambda: np.zeros((1, 4)))
     up: np.ndarray = field(default_factory=lambda: np.zeros(3))
+
+    @property
+    def to_world(self) -> np.ndarray:
+        """From axes in which z is up."""
+        return plan_axes(self.up / np.linalg.norm(self.up), 0)
 
     def add(self, points: np.ndarray) -> np.ndarray:
         """The rows of their cubes, each once."""
