@@ -94,7 +94,7 @@ class ModelFile:
     def versions(self) -> dict[str, str]:
         """`digest` is of what gives the labels: a model with a head added for objects keeps the one it had."""
         versions = {"model": self.path.name, "digest": self.digest, "backbone": Path(self.architecture.backbone).name}
-        if added := self.card["recipe"].get("objects"):
+        if added := self.card.get("recipe", {}).get("objects"):
             versions |= {"digest": added["model"], "objects_digest": self.digest}
         return versions
 

@@ -116,7 +116,8 @@ class LabelerNode(LifecycleNode):
             self._outputs.publish({RIG_TOPIC: shared_rig.message()})
         observation = self._labeler.observe(frame)
         result = self._labeler.decide(observation)
-        self._outputs.publish(results.result_messages(head, result.labels, result.confidence, result.instances))
+        instances = result.instances if self._outputs.subscribers("densegt/instances") else None
+        self._outputs.publish(results.result_messages(head, result.labels, result.confidence, instances))
         self._publish_pictures(self._labeler, result, head)
         self._publish_edges(observation, head)
 

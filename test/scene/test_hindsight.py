@@ -3,9 +3,10 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from helpers import contents, copy_of, copy_of_run, saved
+from helpers import contents, copy_of, copy_of_run, real, saved
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -18,6 +19,7 @@ from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.jobs.evaluate import evaluate
 from densegt_ros.jobs.label import label_recording
 from densegt_ros.jobs.wireframe import wireframe_recording
+from densegt_ros.runs.objects_file import load_objects
 from densegt_ros.runs.run_folder import RunFolder
 from densegt_ros.runs.scoring.flicker import Flicker
 from densegt_ros.scene.builder import SceneBuilder
@@ -148,10 +150,27 @@ def test_the_wireframe_takes_the_scene_that_labelling_built(run, room_folder, tm
 
 @pytest.mark.parametrize("quicker", [{"still_views": 1}, {"model": "small", "int8": True}], ids=["network", "looks"])
 def test_the_best_preset_labels_a_still(video, video_folder, quicker):
-    best = Labeler(Settings(preset="best", **quicker))
+    best = Labeler(Settings(preset="best", objects="network", **quicker))
     truth = LabelFolder(video_folder)
     labels = best.label(replace(video[0], pose=None)).labels
     assert np.mean(truth.classes.lookup_into(best.classes)[truth[video[0].stem]] == labels) > 0.8
+
+
+def test_sam_outlines_a_real_mug_and_keeps_its_id(tmp_path):
+    kitchen = open_recording(real("7scenes/redkitchen"))
+    recording = open_recording(saved(tmp_path / "in", kitchen.frames(range(0, 36, 6))))
+    labeler = Labeler(Settings(preset="best", model="small", still_views=1))
+    run = label_recording(recording, tmp_path / "run", labeler)
+    masks = [run.instances(stem).mask for stem in recording.stems]
+    mug = masks[0][185, 385]
+    box = cv2.boundingRect((masks[0] == mug).view(np.uint8))
+    assert box == pytest.approx((365, 164, 37, 40), abs=7)
+    assert all(800 < np.sum(each == mug) < 2000 for each in masks)
+    listed = {each.id: each for each in load_objects(run.path)}
+    assert 0.04 < max(listed[mug].box.size) < 0.25
+    assert sum(each.name == "table" for each in listed.values()) == 1
+    for each in run.instances(recording.stems[3]).objects:
+        assert set(run.labels(recording.stems[3])[masks[3] == each.id]) == {listed[each.id].class_id}
 
 
 @given(arrays(np.uint8, (6, 7), elements=st.integers(0, 2)))

@@ -14,9 +14,12 @@ from densegt_ros.geometry.boxes import upright_box
 from densegt_ros.geometry.polygons import planar_pose
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.view import View
+from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.jobs.label import label_recording
+from densegt_ros.jobs.synth import Order, synthesise
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.runs.objects_file import load_objects
+from densegt_ros.scene.objects.fragments import Piece, fragments
 from densegt_ros.scene.objects.joining import joined
 from densegt_ros.scene.objects.sightings import Sightings
 
@@ -59,6 +62,38 @@ def objects_of(*keyframes):
 )
 def test_tracks_are_joined_by_what_most_keyframes_say(keyframes, expected):
     assert objects_of(*keyframes) == expected
+
+
+def block(x, length, width, bottom, top):
+    ticks = [np.arange(*ends, 0.05) for ends in ((x, x + length), (0, width), (bottom, top))]
+    return Piece(np.array(list(itertools.product(*ticks))), np.eye(40)[CHAIR - 1])
+
+
+@pytest.mark.parametrize(
+    ("other", "is_part"),
+    [
+        (block(0.1, 0.4, 0.4, 0, 0.2), True),
+        (block(0.6, 0.1, 0.4, 0, 0.9), True),
+        (block(0.6, 0.4, 0.3, 0.4, 0.9), False),
+        (block(1.5, 0.1, 0.1, 0, 0.4), False),
+    ],
+    ids=["its base", "a panel", "part of the next chair", "a leg elsewhere"],
+)
+def test_fragments_join_their_furniture(other, is_part):
+    assert list(fragments([block(0, 0.6, 0.6, 0.4, 0.9), other])) == ([(1, 0)] if is_part else [])
+
+
+def test_someone_who_walks_keeps_an_id(labeler, tmp_path):
+    order = Order(frames=20, seed=8, speed=0, width=320, walker=True, renderer="z-buffer")
+    [folder] = synthesise(tmp_path / "rooms", order)
+    truth = LabelFolder(folder)
+    ids = set()
+    middles = []
+    for result in labeler.label_all(open_recording(folder)):
+        is_person = truth[result.frame.stem] == truth.classes.named("person").id
+        middles.append(np.argwhere(is_person)[:, 1].mean())
+        ids.add(np.bincount(result.instances.mask[is_person]).argmax())
+    assert np.ptp(middles) > 30 and len(ids) == 1 and 0 not in ids
 
 
 def ids_in(run):
