@@ -135,6 +135,12 @@ class Instances:
     def resized(self, size_wh: tuple[int, int]) -> "Instances":
         return Instances(nearest_resize(self.mask, size_wh), self.objects)
 
+    def renumbered(self, new_ids: dict[int, int]) -> "Instances":
+        """Any id that `new_ids` lacks stays as it is."""
+        lookup = np.arange(MASK_IDS, dtype=np.uint16)
+        lookup[list(new_ids)] = list(new_ids.values())
+        return Instances(lookup.take(self.mask), tuple(replace(each, id=int(lookup[each.id])) for each in self.objects))
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:

@@ -12,7 +12,7 @@ Vector = tuple[float, float, float]
 # This share of the points may lie beyond each side.
 STRAY_SHARE = 0.01
 _HEADINGS_RAD = np.radians(np.arange(0, 90, 3))
-_DECIMALS = 4
+_DECIMALS = 6
 
 
 def as_vector(numbers: ArrayLike) -> Vector:

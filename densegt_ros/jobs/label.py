@@ -108,9 +108,12 @@ def _one_pass(recording: Recording, run: RunFolder, labeler: Labeler, finished: 
     nearby = {index + offset for index in missing for offset in range(-NEIGHBOURS, NEIGHBOURS + 1)}
     visits = [index for index in range(len(recording)) if index in nearby]
     for result in prefetch(_showing_stages(labeler.label_all(recording.frames(visits)), labeler, run, len(visits))):
-        if lists_objects and result.frame.stem not in finished:
-            objects.add(result)
-        yield result
+        if not lists_objects:
+            yield result
+        elif result.frame.stem in finished:
+            objects.compare(result)
+        else:
+            yield objects.added(result)
     if lists_objects:
         objects.save(trusts_poses=not (labeler.rejects_poses or run.record.rejects_poses))
 

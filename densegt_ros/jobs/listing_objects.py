@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from densegt_ros.core.frame import Frame, Instances, Labelled
+from densegt_ros.geometry.regions import pair_counts
 from densegt_ros.geometry.view import View
 from densegt_ros.io.recordings import Recording
 from densegt_ros.rig.up_tracker import guessed_up
@@ -16,6 +17,7 @@ from densegt_ros.scene.objects.sightings import Sightings
 
 # Of the frames that an earlier command labelled, one in so many is read again.
 STORED_STEP = 20
+SAME_IOU = 0.5
 
 
 class ObjectList:
@@ -25,14 +27,33 @@ class ObjectList:
         self._run = run
         self._sightings = Sightings()
         self._ids: set[int] = set()
+        self._stored_ids: dict[int, int] = {}
 
     @property
     def next_id(self) -> int:
         return max(self._ids, default=0) + 1
 
-    def add(self, result: Labelled) -> None:
-        if result.instances and result.stages and (result.keyframe or self._has_news(result.instances)):
-            self._add(result.frame, result.instances, result.stages.up)
+    def compare(self, result: Labelled) -> None:
+        """Of a finished frame that was labelled again: objects that it had keep their ids in the frames after it."""
+        stored = self._run.instances(result.frame.stem)
+        if not (stored and result.instances):
+            return
+        now, now_places = np.unique(result.instances.mask, return_inverse=True)
+        before, before_places = np.unique(stored.mask, return_inverse=True)
+        shared = pair_counts(now_places, before_places, (len(now), len(before)))
+        ious = shared / (shared.sum(1, keepdims=True) + shared.sum(0) - shared)
+        for row, column in np.argwhere(ious > SAME_IOU):
+            if now[row] and before[column] and before[column] not in self._stored_ids.values():
+                self._stored_ids.setdefault(int(now[row]), int(before[column]))
+
+    def added(self, result: Labelled) -> Labelled:
+        """The result, with the ids that its objects had in finished frames."""
+        if not (result.instances and result.stages):
+            return result
+        instances = result.instances.renumbered(self._stored_ids) if self._stored_ids else result.instances
+        if result.keyframe or self._has_news(instances):
+            self._add(result.frame, instances, result.stages.up)
+        return replace(result, instances=instances)
 
     def add_stored(self, recording: Recording, stems: Iterable[str]) -> None:
         for count, stem in enumerate(stems):

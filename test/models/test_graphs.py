@@ -133,9 +133,9 @@ def test_a_look_at_a_small_part_takes_a_third_of_the_work_and_labels_that_part_a
     network = load_network(
         appearance_blueprint(model, None, model.architecture.published().digest()), Settings(device="cpu")
     )
-    [whole] = network(*cut_tokens(*inputs))
+    whole, _ = network(*cut_tokens(*inputs))
     tokens = cut_tokens(*inputs, sides_around(focus))
-    [part] = network(*tokens)
+    part, _ = network(*tokens)
     assert len(tokens.colours) < 768 / 3 and np.mean(part[focus].argmax(1) == whole[focus].argmax(1)) > 0.8
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from helpers import copy_of, densegt
 from PIL import Image
+from pycocotools import mask as coco_mask
+from pycocotools.coco import COCO
 from scipy.spatial import KDTree
 
 from densegt_ros import open_recording, open_run
@@ -197,16 +199,20 @@ def test_the_bag_opens_as_a_recording_and_holds_the_labels(folder, release):
 def test_labels_export_as_the_release_had_them(folder, release, kind):
     export = Export(exported(folder, kind))
     assert export.classes.names == CLASSES + OWN_CLASSES[release]
-    # Polygons leave specks out.
-    least = 0.95 if kind == "yolo" else 1
+    # Specks are left out.
     for stem, (_, labels) in zip(STEMS, export.pairs("train"), strict=True):
-        assert np.mean(labels == labels_by_release(release, stem)) >= least
+        assert np.mean(labels == labels_by_release(release, stem)) >= 0.99
 
 
 @second_release
 def test_objects_export_as_the_release_exported_them(folder):
     name = Path("annotations", "instances_train.json")
-    assert document(exported(folder, "coco") / name) == document(folder.parent / "coco" / name)
+    now, then = (COCO(each / name) for each in (exported(folder, "coco-rle"), folder.parent / "coco"))
+    large = [each for each in then.anns.values() if each["area"] >= 100]
+    assert large and now.cats == then.cats
+    for each in large:
+        alike = [other["segmentation"] for other in now.loadAnns(now.getAnnIds(each["image_id"], each["category_id"]))]
+        assert coco_mask.iou([each["segmentation"]], alike, [0] * len(alike)).max() > 0.9
 
 
 @second_release

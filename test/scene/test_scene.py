@@ -52,7 +52,7 @@ def of_a_wall(*sightings):
 
 def recalled(scene, pose):
     [block] = scene.blocks.values()
-    scores, _ = Recall(block.voxels).seen_from(View.of(wall_frame()), pose)
+    scores = Recall(block.voxels).seen_from(View.of(wall_frame()), pose)
     return scene.channel_ids[scores.argmax(2)]
 
 
@@ -164,6 +164,6 @@ def test_a_scene_that_is_cut_short_or_of_a_later_release_is_refused(scene, tmp_p
         file.write_bytes(content[:length])
         with pytest.raises(DamagedSceneError):
             load_scene(file)
-    np.savez(file, index=np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8))
+    np.savez(file, index=np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8))
     with refuses("upgrade"):
         load_scene(file)

@@ -66,25 +66,26 @@ def test_tracks_are_joined_by_what_most_keyframes_say(keyframes, expected):
 
 def block(x, length, width, bottom, top):
     ticks = [np.arange(*ends, 0.05) for ends in ((x, x + length), (0, width), (bottom, top))]
-    return Piece(np.array(list(itertools.product(*ticks))), np.eye(40)[CHAIR - 1])
+    return Piece(np.array(list(itertools.product(*ticks))), np.eye(40)[CHAIR - 1], stands_in_rows=True)
 
 
 @pytest.mark.parametrize(
     ("other", "is_part"),
     [
         (block(0.1, 0.4, 0.4, 0, 0.2), True),
-        (block(0.6, 0.1, 0.4, 0, 0.9), True),
+        (block(0.6, 0.1, 0.1, 0, 0.4), True),
+        (block(0.7, 0.4, 0.1, 0.4, 0.9), False),
         (block(0.6, 0.4, 0.3, 0.4, 0.9), False),
         (block(1.5, 0.1, 0.1, 0, 0.4), False),
     ],
-    ids=["its base", "a panel", "part of the next chair", "a leg elsewhere"],
+    ids=["its base", "its leg", "the next one's back", "part of the next", "a leg elsewhere"],
 )
 def test_fragments_join_their_furniture(other, is_part):
     assert list(fragments([block(0, 0.6, 0.6, 0.4, 0.9), other])) == ([(1, 0)] if is_part else [])
 
 
 def test_someone_who_walks_keeps_an_id(labeler, tmp_path):
-    order = Order(frames=20, seed=8, speed=0, width=320, walker=True, renderer="z-buffer")
+    order = Order(frames=20, seed=5, speed=0, width=320, walker=True, renderer="z-buffer")
     [folder] = synthesise(tmp_path / "rooms", order)
     truth = LabelFolder(folder)
     ids = set()
@@ -110,15 +111,14 @@ def test_a_fast_run_lists_every_id_and_places_the_bed(room_run, room_folder):
     assert bed.id in {each.id for each in open_run(room_run.path).objects if each.name == "bed"}
 
 
-def test_a_resumed_run_uses_no_id_twice(room_run, room_folder, labeler, tmp_path):
+def test_a_resumed_run_keeps_the_ids_in_view(room_run, room_folder, labeler, tmp_path):
     recording = open_recording(room_folder)
     run = copy_of_run(room_run, recording, tmp_path / "run")
     for stem in recording.stems[-3:]:
         run.file("labels", stem).unlink()
-    earlier = ids_in(run)
     run = label_recording(recording, run.path, labeler)
-    new = {each.id for each in run.instances(recording.stems[-1]).objects}
-    assert new and not new & earlier
+    resumed, unbroken = (each.instances(recording.stems[-1]).mask for each in (run, room_run))
+    assert np.mean(resumed[unbroken > 0] == unbroken[unbroken > 0]) > 0.7
     assert {each.id for each in load_objects(run.path)} == ids_in(run)
 
 

@@ -24,10 +24,14 @@ FARTHEST_MIDDLE_M = 2.5
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """`points` are (n, 3) with z up, one for each cube. `shares` are its votes, which sum to 1."""
+    """`points` are (n, 3) with z up, one for each cube. `shares` are its votes, which sum to 1.
+
+    `stands_in_rows` is for a chair, where a thin piece of the same height is the back of the next one.
+    """
 
     points: np.ndarray
     shares: np.ndarray
+    stands_in_rows: bool = False
 
     @cached_property
     def box(self) -> Box:
@@ -62,8 +66,10 @@ def _could_be_part(piece: Piece, whole: Piece) -> bool:
         return False
     offset = np.array(whole.box.axes) @ np.subtract(piece.box.centre, whole.box.centre)
     is_in_footprint = (np.abs(offset) < np.array(whole.box.size) / 2 + MARGIN_M)[:2].all()
-    is_under = is_in_footprint and piece.top_m < whole.top_m - MARGIN_M
-    return bool(is_under or piece.box.size[1] < THIN_M)
+    is_lower = piece.top_m < whole.top_m - MARGIN_M
+    if piece.box.size[1] < THIN_M:
+        return is_lower or not whole.stands_in_rows
+    return bool(is_lower and is_in_footprint)
 
 
 def _gap_m(piece: Piece, whole: Piece) -> float:

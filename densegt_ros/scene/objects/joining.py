@@ -65,13 +65,14 @@ def _join_fragments(
     by_world: defaultdict[int, dict[_Group, Piece]] = defaultdict(dict)
     for group in real:
         seen = [each for track in sorted(group.tracks) for each in by_id[track] if each.world is not None]
-        if seen and channels.native.classes[group.votes.argmax()].members <= FURNITURE:
+        kinds = channels.native.classes[group.votes.argmax()].members
+        if seen and kinds <= FURNITURE:
             world = seen[0].world
             assert world is not None
             space = sightings.spaces[world]
             points = space.points(np.unique(np.concatenate([each.cubes for each in seen if each.world == world])))
             upright = transformed(np.linalg.inv(space.to_world), points)
-            by_world[world][group] = Piece(upright, group.votes / group.votes.sum())
+            by_world[world][group] = Piece(upright, group.votes / group.votes.sum(), stands_in_rows="chair" in kinds)
     scraps = set()
     for pieces in by_world.values():
         furniture = list(pieces)

@@ -95,9 +95,13 @@ def evidence(channel):
     return Evidence(np.tile(np.eye(8, dtype=np.float32)[channel], (120, 160, 1)))
 
 
+def asked(observe, view, focus, _):
+    return observe(view, focus)
+
+
 def visits(frames, observe=lambda view, focus: evidence(0)):
     for here, step, _ in steps(frames):
-        yield Visit(here, step, here.view, partial(observe, here.view))
+        yield Visit(here, step, here.view, partial(asked, observe, here.view))
 
 
 def forwards(live=False):
@@ -121,7 +125,7 @@ def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer(monke
     release = threading.Event()
     seen = []
 
-    def slow(_):
+    def slow(*_):
         assert release.wait(30)
         return evidence(1)
 
@@ -129,7 +133,7 @@ def test_live_frames_go_on_while_the_network_works_and_then_get_its_answer(monke
         if index == 8:
             release.set()
             keyframes._pending.evidence.result()
-        found, _ = keyframes.evidence(Visit(here, step, here.view, slow if index else lambda _: evidence(0)))
+        found, _ = keyframes.evidence(Visit(here, step, here.view, slow if index else lambda *_: evidence(0)))
         seen.append(int(found.scores[60, 40].argmax()))
     assert seen == [0] * 8 + [1]
 
