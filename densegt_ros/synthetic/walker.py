@@ -32,7 +32,7 @@ class Walker:
     def __init__(self, furnished: FurnishedRoom, camera_poses: list[np.ndarray], random: Generator) -> None:
         # One more, to give the last its heading.
         distances_m = SPEED_M_PER_S * np.arange(len(camera_poses) + 1) / RATE_HZ
-        walks = [_to_and_fro(*ends, distances_m) for ends in _clear_lines(furnished, random)]
+        walks = [_to_and_fro(start, end, distances_m) for start, end in _clear_lines(furnished, random)]
         if not walks:
             raise DensegtError(f"nobody can walk in this {furnished.description}; ask for less --furniture")
         to_cameras = np.linalg.inv(camera_poses)

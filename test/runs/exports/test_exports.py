@@ -258,7 +258,7 @@ def test_classes_left_out_are_background_and_doubtful_pixels_stay_ignored(run, e
     places = np.select([doubtful, expected == 12, expected == 14], [0, 1, 2], 3)
     assert np.mean(next(export_pairs(export, export.classes, "train"))[1] == places) > 0.99
     if kind == "voc":
-        assert np.mean(VOCSegmentation(tmp_path / "set")[0][1] == np.array([255, 1, 2, 0])[places]) > 0.99
+        assert np.mean(np.asarray(VOCSegmentation(tmp_path / "set")[0][1]) == np.array([255, 1, 2, 0])[places]) > 0.99
 
 
 def test_an_export_of_version_1_opens_and_one_with_turns_is_stood_upright(run, expected, tmp_path):
