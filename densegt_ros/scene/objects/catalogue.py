@@ -50,10 +50,10 @@ class Catalogue:
         placed = [each.cubes for each in seen if each.world == world]
         if not placed:
             return SceneObject(number, class_id, name, score, best_frames=best_frames)
-        cubes = np.unique(np.concatenate(placed))
+        cubes = np.concatenate(placed)
         owned = cubes[self._owners[world][cubes] == number]
         space = self._sightings.spaces[world]
-        points = space.points(owned if len(owned) else cubes)
+        points = space.points(space.bulk(owned if len(owned) else cubes))
         to_world = survey.to_world if survey else space.to_world
         box = upright_box(transformed(np.linalg.inv(to_world), evenly(points, MOST_BOX_POINTS)))
         if survey and survey.floor_seen and name in _STANDING:

@@ -70,7 +70,7 @@ def _join_fragments(
             world = seen[0].world
             assert world is not None
             space = sightings.spaces[world]
-            points = space.points(np.unique(np.concatenate([each.cubes for each in seen if each.world == world])))
+            points = space.points(space.bulk(np.concatenate([each.cubes for each in seen if each.world == world])))
             upright = transformed(np.linalg.inv(space.to_world), points)
             by_world[world][group] = Piece(upright, group.votes / group.votes.sum(), stands_in_rows="chair" in kinds)
     scraps = set()

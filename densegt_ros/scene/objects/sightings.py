@@ -15,6 +15,9 @@ from densegt_ros.util.sampling import nearest_resize
 
 CUBE_M = 0.05
 MOST_POINTS = 3000
+# Cubes that touch at this many times their size make a clump. One that weighs under this share of the most is stray.
+BULK_CUBES = 2
+LEAST_CLUMP_SHARE = 0.4
 # A view that cuts an object off is worth this much of one that shows it whole.
 CUT_OFF_SHARE = 0.4
 # What stands for wall, floor and ceiling.
@@ -55,6 +58,16 @@ class Space:
         self.sums[distinct, :3] += points[firsts]
         self.sums[distinct, 3] += 1
         return np.asarray(distinct, np.int32)
+
+    def bulk(self, rows: np.ndarray) -> np.ndarray:
+        """An object's cubes, from those of all its sightings, less what was seen through its gaps."""
+        distinct, counts = np.unique(rows, return_counts=True)
+        coarse = CubeSet()
+        places = coarse.add(self.cubes.cubes[distinct] // BULK_CUBES)
+        clumps = coarse.groups(np.zeros(len(coarse), np.int64))[places]
+        # What lies behind a gap differs from view to view.
+        weights = np.bincount(clumps, counts**2)
+        return np.asarray(distinct[weights[clumps] >= LEAST_CLUMP_SHARE * weights.max()])
 
     def points(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.sums[rows, :3] / self.sums[rows, 3:])
