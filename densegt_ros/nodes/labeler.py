@@ -1,6 +1,7 @@
 """The labeler node: a camera's topics in, labels out."""
 
 import traceback
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -115,8 +116,12 @@ class LabelerNode(LifecycleNode):
             self._shared_rig = shared_rig
             self._outputs.publish({RIG_TOPIC: shared_rig.message()})
         observation = self._labeler.observe(frame)
+        wants_objects = self._outputs.subscribers("densegt/instances") > 0
+        # Their ids go on from keyframe to keyframe all the same. SAM's outlines also make the labels.
+        if not wants_objects and self._labeler.settings.objects != "sam":
+            observation = replace(observation, objects=())
         result = self._labeler.decide(observation)
-        instances = result.instances if self._outputs.subscribers("densegt/instances") else None
+        instances = result.instances if wants_objects else None
         self._outputs.publish(results.result_messages(head, result.labels, result.confidence, instances))
         self._publish_pictures(self._labeler, result, head)
         self._publish_edges(observation, head)
