@@ -72,11 +72,11 @@ class Sam:
         self.digest = published.digest()
         encoder = Blueprint(published.source, f"sam-encoder-{self.digest}", build_encoder, (picture,))
         decoder = Blueprint(published.source, f"sam-decoder-{self.digest}", build_decoder, prompts)
-        self.encoder = load_network(encoder, settings)
-        self.decoder = load_network(decoder, settings)
+        self._encoder = load_network(encoder, settings)
+        self._decoder = load_network(decoder, settings)
 
     def encoded(self, rgb: np.ndarray) -> list[np.ndarray]:
-        return self.encoder(shrink(rgb, (SIDE_PX, SIDE_PX)))
+        return self._encoder(shrink(rgb, (SIDE_PX, SIDE_PX)))
 
     def read(self, encoded: list[np.ndarray], points: np.ndarray, kinds: tuple[Point, ...]) -> Readings:
         """`points` is (prompts, len(kinds), 2): x and y as shares of the picture. There must be a prompt."""
@@ -86,6 +86,6 @@ class Sam:
         for first in range(0, len(points), PROMPTS_AT_ONCE):
             # Always a whole batch, as OpenVINO compiles a graph for each size.
             batch = pixels.take(range(first, first + PROMPTS_AT_ONCE), axis=0, mode="clip")
-            answers.append(self.decoder(*encoded, batch, same_kinds))
+            answers.append(self._decoder(*encoded, batch, same_kinds))
         logits, scores = (np.concatenate(each)[: len(points)] for each in zip(*answers, strict=True))
         return Readings(logits, scores)

@@ -161,6 +161,7 @@ def test_sam_outlines_a_real_mug_and_keeps_its_id(tmp_path):
     recording = open_recording(saved(tmp_path / "in", kitchen.frames(range(0, 36, 6))))
     labeler = Labeler(Settings(preset="best", model="small", still_views=1))
     run = label_recording(recording, tmp_path / "run", labeler)
+    assert labeler.gflop() is None
     masks = [run.instances(stem).mask for stem in recording.stems]
     mug = masks[0][185, 385]
     box = cv2.boundingRect((masks[0] == mug).view(np.uint8))

@@ -69,11 +69,10 @@ class Sources:
             self.needs_colour |= settings.objects == "sam"
 
     def gflop(self) -> float | None:
-        """The networks' work so far. None with Mask R-CNN, whose work is not counted."""
+        """The networks' work so far. None with Mask R-CNN or SAM, whose work is not counted."""
         networks = [each.network for each in (self._network, self._detector) if each]
-        if self._finder:
-            networks += self._finder.networks
-        if not all(isinstance(each, Network) for each in networks):
+        uses_sam = self._finder and self._finder.uses_sam
+        if uses_sam or not all(isinstance(each, Network) for each in networks):
             return None
         return sum(each.gflop() for each in networks)
 

@@ -29,8 +29,7 @@ class SegmentFinder:
         self._prompter = None
         if self._sam and not network.has_outlines:
             self._prompter = load_segmentation(settings.model_copy(update={"model": "small", "backbone": None}))
-        self.networks = [self._sam.encoder, self._sam.decoder] if self._sam else []
-        self.networks += [self._prompter.network] if self._prompter else []
+        self.uses_sam = self._sam is not None
         self.versions = {"sam_digest": self._sam.digest} if self._sam else {}
 
     def __call__(self, view: View, up: np.ndarray, answer: Answer) -> tuple[Segments, np.ndarray]:
