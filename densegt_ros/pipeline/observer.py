@@ -9,6 +9,7 @@ import numpy as np
 from densegt_ros.core.frame import Frame, Instances
 from densegt_ros.geometry.bounds import Bounds, find_bounds
 from densegt_ros.geometry.view import View
+from densegt_ros.pipeline.evidence.networks import PLAIN_LOOK
 from densegt_ros.pipeline.evidence.sources import Evidence, Sources
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.measuring import Measured
@@ -24,7 +25,6 @@ from densegt_ros.settings import Settings
 from densegt_ros.util.prefetch import prefetch
 from densegt_ros.util.timing import Stopwatch
 
-_PLAIN_LOOK = range(1)
 _MIRRORED_LOOK = range(3, 4)
 
 
@@ -184,4 +184,4 @@ class Observer:
         if after_cut:
             return range(self._still_views)
         # In video the keyframes are each other's further views, so it is enough to mirror every second one.
-        return _MIRRORED_LOOK if self._mirrors and not self._was_mirrored else _PLAIN_LOOK
+        return _MIRRORED_LOOK if self._mirrors and not self._was_mirrored else PLAIN_LOOK

@@ -19,6 +19,7 @@ from densegt_ros.util.progress import console
 
 # How much each look at a frame enlarges it. Every second look is mirrored.
 _SCALES = (1, 1.25, 1.5, 1, 1.25, 1.5)
+PLAIN_LOOK = range(1)
 
 
 class Answer(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from densegt_ros.core.classes import ClassSet
 from densegt_ros.geometry.view import View
 from densegt_ros.models.sam import Sam
-from densegt_ros.pipeline.evidence.networks import Answer, Segmentation, load_segmentation, stretched
+from densegt_ros.pipeline.evidence.networks import PLAIN_LOOK, Answer, Segmentation, load_segmentation, stretched
 from densegt_ros.pipeline.objects.grouping import parts_by_class, parts_by_outlines
 from densegt_ros.pipeline.objects.prompting import read_segments
 from densegt_ros.pipeline.objects.redrawing import redrawn
@@ -17,7 +17,6 @@ EVENING = 0.75
 # SAM may split a segment of these classes into its parts at this fineness. A cabinet's would be its doors.
 _IN_ROWS = {"otherprop", "chair", "pillow", "picture", "box", "paper", "books", "bag", "towel"}
 FINER = 2.2
-_PLAIN_LOOK = range(1)
 
 
 class SegmentFinder:
@@ -35,7 +34,7 @@ class SegmentFinder:
     def __call__(self, view: View, up: np.ndarray, answer: Answer) -> tuple[Segments, np.ndarray]:
         """The segments of an upright view, and its probabilities, made more even within each part."""
         probabilities = stretched(answer.probabilities, view.camera.size_wh)
-        outlines = self._prompter(view, up, _PLAIN_LOOK, None).outlines if self._prompter else answer.outlines
+        outlines = self._prompter(view, up, PLAIN_LOOK, None).outlines if self._prompter else answer.outlines
         if outlines is None:
             parts = parts_by_class(probabilities, view.depth_m)
             return Segments.of(parts, probabilities, self._native), answer.probabilities

@@ -25,10 +25,7 @@ class Catalogue:
 
     def __init__(self, sightings: Sightings) -> None:
         self._sightings = sightings
-        by_world = defaultdict(list)
-        for each in sightings.all:
-            if each.world is not None:
-                by_world[each.world].append(each)
+        by_world = sightings.by_world()
         self._owners = {world: _owners(seen, len(sightings.spaces[world].cubes)) for world, seen in by_world.items()}
 
     def ids_at(self, world: int, points: np.ndarray) -> np.ndarray:

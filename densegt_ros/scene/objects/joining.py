@@ -87,11 +87,7 @@ def _join_fragments(
 
 def _holders(sightings: Sightings) -> dict[int, dict[int, int]]:
     holders: dict[int, dict[int, int]] = defaultdict(dict)
-    by_world = defaultdict(list)
-    for each in sightings.all:
-        if each.world is not None:
-            by_world[each.world].append(each)
-    for world, seen in by_world.items():
+    for world, seen in sightings.by_world().items():
         for track, holder in _held_by(seen, len(sightings.spaces[world].cubes)):
             holders[track][holder.keyframe] = holder.instance.id
     # Where a track itself is seen, poses need not be trusted.

@@ -103,6 +103,14 @@ class Sightings:
         """`objects` has what each id is from now on."""
         self.all = [replace(each, instance=objects.get(each.instance.id, each.instance)) for each in self.all]
 
+    def by_world(self) -> dict[int, list[Sighting]]:
+        """Those that have a place, the room's surfaces too."""
+        grouped = defaultdict(list)
+        for each in self.all:
+            if each.world is not None:
+                grouped[each.world].append(each)
+        return dict(grouped)
+
     def by_id(self) -> dict[int, list[Sighting]]:
         """In order of id, and with the room's surfaces left out."""
         grouped = defaultdict(list)
