@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from densegt_ros.core.classes import load_classes
 from densegt_ros.core.frame import Frame
@@ -20,11 +20,12 @@ from densegt_ros.models.model_file import Architecture, ModelFile
 from densegt_ros.models.published import Published
 from densegt_ros.models.pytorch.layers import resize_like
 from densegt_ros.models.pytorch.ranges import calibrating
-from densegt_ros.models.pytorch.segmenter import CLASS_COUNT, Segmenter
+from densegt_ros.models.pytorch.segmenter import CLASS_COUNT, COARSE_WIDTH, Segmenter
 from densegt_ros.rig.up_tracker import upright_turns
 from densegt_ros.training.augment import SPLICED_SHARE, splice
 from densegt_ros.training.checkpoint import Checkpoint, checkpoint_for, content_digest
 from densegt_ros.training.examples import labelled_frames, places_in
+from densegt_ros.training.fine_labels import FINE_STEP, FineTask
 from densegt_ros.training.loop import has_bfloat16, mixed_precision, optimise, training_device
 from densegt_ros.training.losses import class_weights, imitation_loss, label_loss
 from densegt_ros.training.views import Examples, FrameViews, StoredView
@@ -35,6 +36,7 @@ UNLABELLED_FRAMES = 25
 MAX_ZOOM = 1.9
 # How much the labels weigh beside a teacher.
 LABEL_WEIGHT = 0.5
+FINE_WEIGHT = 0.3
 # Shares of the learning rate. Published features are spoilt more easily than a new decoder is.
 ADAPTER_RATE = 0.4
 BACKBONE_RATE = 0.1
@@ -132,7 +134,8 @@ class _Batches:
     def _taught(self, tokens: list[Tensor], colour: Tensor, shape: Tensor) -> Tensor:
         assert self._teacher
         inputs = [each.to(self._device) for each in (colour, shape.float(), *tokens)]
-        return _logits(self._teacher, *inputs).half()
+        logits, _ = _answers(self._teacher, *inputs)
+        return logits.half()
 
 
 def _no_logits(shape: Tensor) -> Tensor:
@@ -155,24 +158,28 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
         network.start_from(start)
     own_cache = output.with_name(output.name + ".views")
     batches = _Batches(folders, recipe, network, cache or own_cache)
-    sampled_labels = batches.labels[:, ::2, ::2].cpu().long()
+    sampled_labels = batches.labels[:, ::2, ::2].cpu().long() % FINE_STEP
     weights = class_weights([kept[sampled_labels]], CLASS_COUNT).to(device)
     kept = kept.to(device)
+    fine_task = FineTask(COARSE_WIDTH).to(device)
 
     def batch_loss() -> Tensor:
         colour, shape, labels, taught, *tokens = batches.draw(recipe.batch)
-        logits = _logits(network, colour, shape, *tokens)
+        logits, coarse = _answers(network, colour, shape, *tokens)
+        classes = kept[labels.long() % FINE_STEP]
+        # A class that is held out must not be learned under a finer name.
+        fine_loss: Tensor = FINE_WEIGHT * fine_task(coarse.float(), labels * (classes > 0))
         # Neighbouring cells teach the same thing, so one in four is enough.
         row, column = torch.randint(2, (2,)).tolist()
-        logits, labels, taught = (each[..., row::2, column::2] for each in (logits, labels, taught))
+        logits, classes, taught = (each[..., row::2, column::2] for each in (logits, classes, taught))
         logits = logits.float().contiguous()
-        loss = label_loss(logits, kept[labels.long()], weights)
+        loss = label_loss(logits, classes, weights) + fine_loss
         if recipe.teacher:
             return LABEL_WEIGHT * loss + imitation_loss(logits, taught.float())
         return loss
 
     def learning_rate(name: str) -> float:
-        if not name.startswith(("backbone", "embed_shape")) or recipe.frozen_quarters == QUARTERS:
+        if not name.startswith(("network.backbone", "network.embed_shape")) or recipe.frozen_quarters == QUARTERS:
             return recipe.learning_rate
         if name.endswith((".up", ".down")):
             return recipe.learning_rate * ADAPTER_RATE
@@ -193,7 +200,7 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
         "start_from_digest": start.digest if start else None,
     }
     optimise(
-        network,
+        nn.ModuleDict({"network": network, "fine_task": fine_task}),
         batch_loss,
         steps=recipe.steps,
         learning_rate=learning_rate,
@@ -210,14 +217,16 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
     shutil.rmtree(own_cache, ignore_errors=True)
 
 
-def _logits(network: Segmenter, colour: Tensor, shape: Tensor, *tokens: Tensor) -> Tensor:
+def _answers(network: Segmenter, colour: Tensor, shape: Tensor, *tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits, and the decoder's features by patch."""
     usable = list(tokens) if has_bfloat16(shape.device) else [each.float() for each in tokens]
     with mixed_precision(shape.device):
-        return network.finish(usable, resize_like(colour, shape), shape)
+        last_stages, coarse, full = network.features(usable, resize_like(colour, shape), shape)
+        return network.logits(last_stages, coarse, full), coarse
 
 
 def _frames(folders: list[Path], recipe: Recipe) -> Iterator[tuple[Frame, np.ndarray]]:
-    yield from labelled_frames(folders, places_in(load_classes("nyu40")), recipe.part)
+    yield from labelled_frames(folders, places_in(load_classes("nyu40")), recipe.part, reads_fine=True)
     for path in recipe.unlabelled:
         for frame in open_recording(Path(path)).sample(UNLABELLED_FRAMES):
             upright = turned_frame(frame, upright_turns(frame))

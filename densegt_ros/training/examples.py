@@ -9,8 +9,10 @@ from densegt_ros.core.classes import ClassSet
 from densegt_ros.core.frame import Frame
 from densegt_ros.geometry.upright import turned_frame, turned_image
 from densegt_ros.io.recordings import open_recording
+from densegt_ros.io.recordings.object_truth import ObjectFolder
 from densegt_ros.io.recordings.truth import LabelFolder
 from densegt_ros.rig.up_tracker import upright_turns
+from densegt_ros.training.fine_labels import with_fine
 from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.progress import track
 
@@ -31,9 +33,12 @@ def in_part(stems: list[str], part: tuple[float, float]) -> list[str]:
 
 
 def labelled_frames(
-    folders: list[Path], places: Places, part: tuple[float, float] = (0, 1)
+    folders: list[Path], places: Places, part: tuple[float, float] = (0, 1), reads_fine: bool = False
 ) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Each frame with its labels, the right way up, as a network sees it in use."""
+    """Each frame with its labels, the right way up, as a network sees it in use.
+
+    With `reads_fine`, those in a folder's fine/ are joined to them.
+    """
     found = False
     # One progress bar: over the folders, or over the frames of the only one.
     are_several = len(folders) > 1
@@ -41,11 +46,15 @@ def labelled_frames(
         recording = open_recording(folder)
         truth = LabelFolder(folder)
         lookup = places(truth.classes)
+        fine = ObjectFolder(folder / "fine") if reads_fine and (folder / "fine").is_dir() else None
         stems = in_part([stem for stem in recording.stems if stem in truth], part)
         for stem in stems if are_several else track(stems, "Reading"):
             found = True
             frame = recording[stem]
+            labels = lookup[truth[stem]]
+            if fine and stem in fine:
+                labels = with_fine(labels, fine[stem], f"{folder / 'fine'}: {stem}")
             turns = upright_turns(frame)
-            yield turned_frame(frame, turns), turned_image(lookup[truth[stem]], turns)
+            yield turned_frame(frame, turns), turned_image(labels, turns)
     if not found:
         raise DensegtError(f"{folders[0]}: no frame to train on has a label image of the same stem in labels/")

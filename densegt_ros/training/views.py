@@ -21,6 +21,7 @@ from densegt_ros.geometry.view import CELLS_PER_PATCH, View, shrink
 from densegt_ros.models.cache import digest_of
 from densegt_ros.models.inputs import PATCH_PX, shape_input
 from densegt_ros.training.augment import RandomCrop, relight, uniform
+from densegt_ros.training.fine_labels import FINE_STEP
 from densegt_ros.training.rough_depth import roughen
 from densegt_ros.util.files import write_atomically
 from densegt_ros.util.sampling import nearest_resize
@@ -45,7 +46,7 @@ class Examples:
         shapes = []
         targets = []
         for frame, labels in starmap(_cropped, frames):
-            rough = [roughen(frame.depth_m, labels, random) for _ in range(ROUGH_VERSIONS)]
+            rough = [roughen(frame.depth_m, labels % FINE_STEP, random) for _ in range(ROUGH_VERSIONS)]
             views = [View.of(replace(frame, depth_m=depth), GRID_WH) for depth in (frame.depth_m, *rough)]
             versions = [shape_input(view.depth_m, view.camera.rays).astype(np.float16) for view in views]
             shapes.append(np.stack([versions[0], *versions]))
@@ -140,4 +141,4 @@ class FrameViews:
     def _draw(self, number: int) -> list[Tensor]:
         torch.manual_seed(zlib.crc32(f"{self._key}-{number}".encode()))
         colour, shape, labels = self._examples.draw(torch.tensor([0]), STORED_MAX_ZOOM)
-        return [(colour * 255).round().byte(), shape.half(), labels.byte()]
+        return [(colour * 255).round().byte(), shape.half(), labels.short()]

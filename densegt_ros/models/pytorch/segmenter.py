@@ -18,6 +18,7 @@ from densegt_ros.util.errors import DensegtError
 from densegt_ros.util.files import write_atomically
 
 CLASS_COUNT = 40
+COARSE_WIDTH = 192
 
 
 class Segmenter(nn.Module):
@@ -40,31 +41,31 @@ class Segmenter(nn.Module):
         nn.init.zeros_(self.embed_shape.weight)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(QUARTERS))
         self.coarse = nn.Sequential(
-            nn.Dropout2d(0.15), convolution(QUARTERS * width, 192, 1), convolution(192, 192), nn.Dropout2d(0.1)
+            nn.Dropout2d(0.15),
+            convolution(QUARTERS * width, COARSE_WIDTH, 1),
+            convolution(COARSE_WIDTH, COARSE_WIDTH),
+            nn.Dropout2d(0.1),
         )
         self.fine_edges = convolution(3 + SHAPE_CHANNELS, 16)
         self.half_edges = nn.Sequential(convolution(16, 32, stride=2), convolution(32, 32))
-        self.to_half = convolution(192, 64, 1)
+        self.to_half = convolution(COARSE_WIDTH, 64, 1)
         self.half_size = nn.Sequential(convolution(64 + 32, 64), convolution(64, 32, 1))
         self.full_size = convolution(32 + 16, 32)
         self.classify = nn.Conv2d(32, CLASS_COUNT, 1)
-        self.classify_coarse = nn.Conv2d(192, CLASS_COUNT, 1)
+        self.classify_coarse = nn.Conv2d(COARSE_WIDTH, CLASS_COUNT, 1)
         own = len(architecture.own_classes)
         if own:
-            self.own_coarse = nn.Conv2d(2 * width + 192, own, 1)
+            self.own_coarse = nn.Conv2d(2 * width + COARSE_WIDTH, own, 1)
             self.own_fine = nn.Conv2d(32, own, 1, bias=False)
         if architecture.outlines:
             self.outliner = Outliner(width)
 
     def forward(self, colour: Tensor, shape: Tensor) -> Tensor:
-        return self.finish(self.fixed(colour), resize_like(colour, shape), shape)
+        return self.logits(*self.features(self.fixed(colour), resize_like(colour, shape), shape))
 
     def fixed(self, colour: Tensor) -> list[Tensor]:
         """The part of the work that training does not change, and so may cache."""
         return self.backbone.fixed((colour - self.mean) / self.std)
-
-    def finish(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> Tensor:
-        return self.logits(*self.features(fixed, small_colour, shape))
 
     def features(self, fixed: list[Tensor], small_colour: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The backbone's last two quarters and the decoder's first layers by patch, and its last layer by cell."""
