@@ -39,6 +39,7 @@ def appearance(
     start_from: Annotated[str | None, typer.Option(help="A model of the same backbone to tune.")] = None,
     unlabelled: Annotated[list[str] | None, typer.Option(help="A recording for the teacher alone to label.")] = None,
     cache: Annotated[Path | None, typer.Option(help="Keep the cached views in this folder, for later runs.")] = None,
+    decoder_only: Annotated[bool, typer.Option(help="Tune only the decoder of the model to start from.")] = False,
 ) -> None:
     """The RGB-D network of the fast and best presets."""
     from densegt_ros.training.appearance import Recipe, train_appearance
@@ -57,6 +58,7 @@ def appearance(
         seed=seed,
         start_from=start_from,
         unlabelled=tuple(unlabelled or ()),
+        decoder_only=decoder_only,
     )
     train_appearance(folders, output, recipe, cache)
     stdout.print(f"Wrote {output}")

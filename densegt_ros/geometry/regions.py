@@ -11,6 +11,12 @@ DEPTH_STEP = 0.06
 _NEARBY_CELLS = np.array([(down, across) for down in (0, 1, -1) for across in (0, 1, -1)])
 
 
+def ious_from(shared: np.ndarray) -> np.ndarray:
+    """The IoU of each two regions, from the whole table of their `pair_counts`."""
+    unions = shared.sum(1, keepdims=True) + shared.sum(0) - shared
+    return np.asarray(shared / unions.clip(1))
+
+
 def pair_counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """A table of how often each value of `rows` comes with each value of `columns`."""
     row_count, column_count = shape

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from densegt_ros.core.frame import Frame, Instances, Labelled
-from densegt_ros.geometry.regions import pair_counts
+from densegt_ros.geometry.regions import ious_from, pair_counts
 from densegt_ros.geometry.view import View
 from densegt_ros.io.recordings import Recording
 from densegt_ros.rig.up_tracker import guessed_up
@@ -41,8 +41,7 @@ class ObjectList:
         now, now_places = np.unique(result.instances.mask, return_inverse=True)
         before, before_places = np.unique(stored.mask, return_inverse=True)
         shared = pair_counts(now_places, before_places, (len(now), len(before)))
-        ious = shared / (shared.sum(1, keepdims=True) + shared.sum(0) - shared)
-        for row, column in np.argwhere(ious > SAME_IOU):
+        for row, column in np.argwhere(ious_from(shared) > SAME_IOU):
             if now[row] and before[column] and before[column] not in self._stored_ids.values():
                 self._stored_ids.setdefault(int(now[row]), int(before[column]))
 

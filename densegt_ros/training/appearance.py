@@ -3,7 +3,7 @@
 import copy
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +57,7 @@ class Recipe:
     seed: int = 0
     start_from: str | None = None
     unlabelled: tuple[str, ...] = ()
+    decoder_only: bool = False
 
 
 class _Frozen:
@@ -77,11 +78,15 @@ class _Frozen:
 
 
 class _Batches:
-    """Each is colour, shape, labels, the teacher's logits, and then the frozen tokens."""
+    """Each is colour, shape, labels, the teacher's logits, and then the frozen tokens or all that the backbone says."""
 
-    def __init__(self, folders: list[Path], recipe: Recipe, network: Segmenter, cache: Path) -> None:
+    def __init__(
+        self, folders: list[Path], recipe: Recipe, network: Segmenter, start: ModelFile | None, cache: Path
+    ) -> None:
         self._device = training_device()
         self._frozen = _Frozen(network, training_device())
+        self._settled = copy.deepcopy(network).eval() if recipe.decoder_only else None
+        self._settled_name = f"patches-{start.digest}-{self._frozen.name}" if start else ""
         self._teacher = None
         self.teacher_name = ""
         if recipe.teacher:
@@ -128,7 +133,16 @@ class _Batches:
             taught = view.holding(
                 self.teacher_name, lambda: [self._taught(self._teacher_frozen.stored(view), colour / 255, shape)]
             )
+        if self._settled:
+            return [colour, shape, labels, *taught, *view.holding(self._settled_name, lambda: self._by_patch(view))]
         return [colour, shape, labels, *taught, *self._frozen.stored(view)]
+
+    @torch.no_grad()
+    def _by_patch(self, view: StoredView) -> list[Tensor]:
+        assert self._settled
+        tokens = [each.to(self._device).float() for each in self._frozen.stored(view)]
+        shape = view["image"][1].to(self._device).float()
+        return [self._settled.by_patch(tokens, shape).bfloat16()]
 
     @torch.no_grad()
     def _taught(self, tokens: list[Tensor], colour: Tensor, shape: Tensor) -> Tensor:
@@ -150,14 +164,15 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
     kept = _kept_labels(recipe.without)
     if recipe.unlabelled and not recipe.teacher:
         raise DensegtError("unlabelled recordings teach nothing by themselves; name a --teacher too")
+    if recipe.decoder_only and not (recipe.start_from and recipe.cached_views):
+        raise DensegtError("--decoder-only needs a model to --start-from, and --cached-views")
     torch.manual_seed(recipe.seed)
-    pin = Published(recipe.backbone, setting="--backbone").pin()
-    network = Segmenter(Architecture(recipe.backbone, recipe.rank, recipe.frozen_quarters, pin=pin)).to(device)
     start = ModelFile.open(recipe.start_from) if recipe.start_from else None
+    network = Segmenter(_architecture(recipe, start)).to(device)
     if start:
         network.start_from(start)
     own_cache = output.with_name(output.name + ".views")
-    batches = _Batches(folders, recipe, network, cache or own_cache)
+    batches = _Batches(folders, recipe, network, start, cache or own_cache)
     sampled_labels = batches.labels[:, ::2, ::2].cpu().long() % FINE_STEP
     weights = class_weights([kept[sampled_labels]], CLASS_COUNT).to(device)
     kept = kept.to(device)
@@ -165,7 +180,7 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
 
     def batch_loss() -> Tensor:
         colour, shape, labels, taught, *tokens = batches.draw(recipe.batch)
-        logits, coarse = _answers(network, colour, shape, *tokens)
+        logits, coarse = _answers(network, colour, shape, *tokens, is_by_patch=recipe.decoder_only)
         classes = kept[labels.long() % FINE_STEP]
         # A class that is held out must not be learned under a finer name.
         fine_loss: Tensor = FINE_WEIGHT * fine_task(coarse.float(), labels * (classes > 0))
@@ -175,7 +190,7 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
         logits = logits.float().contiguous()
         loss = label_loss(logits, classes, weights) + fine_loss
         if recipe.teacher:
-            return LABEL_WEIGHT * loss + imitation_loss(logits, taught.float())
+            return LABEL_WEIGHT * loss + imitation_loss(logits, taught.float(), classes)
         return loss
 
     def learning_rate(name: str) -> float:
@@ -217,11 +232,29 @@ def train_appearance(folders: list[Path], output: Path, recipe: Recipe, cache: P
     shutil.rmtree(own_cache, ignore_errors=True)
 
 
-def _answers(network: Segmenter, colour: Tensor, shape: Tensor, *tokens: Tensor) -> tuple[Tensor, Tensor]:
+def _architecture(recipe: Recipe, start: ModelFile | None) -> Architecture:
+    pin = Published(recipe.backbone, setting="--backbone").pin()
+    architecture = Architecture(recipe.backbone, recipe.rank, recipe.frozen_quarters, pin=pin)
+    if not (start and recipe.decoder_only):
+        return architecture
+    theirs = start.architecture
+    if (theirs.rank, theirs.frozen_quarters) != (recipe.rank, recipe.frozen_quarters):
+        raise DensegtError(
+            f"{start.path}: to tune its decoder alone, give --rank {theirs.rank} "
+            f"--frozen-quarters {theirs.frozen_quarters}"
+        )
+    # The head for objects reads the backbone, and so stays right.
+    return replace(architecture, outlines=theirs.outlines)
+
+
+def _answers(
+    network: Segmenter, colour: Tensor, shape: Tensor, *tokens: Tensor, is_by_patch: bool = False
+) -> tuple[Tensor, Tensor]:
     """The logits, and the decoder's features by patch."""
     usable = list(tokens) if has_bfloat16(shape.device) else [each.float() for each in tokens]
     with mixed_precision(shape.device):
-        last_stages, coarse, full = network.features(usable, resize_like(colour, shape), shape)
+        by_patch = usable[0] if is_by_patch else network.by_patch(usable, shape)
+        last_stages, coarse, full = network.decoded(by_patch, resize_like(colour, shape), shape)
         return network.logits(last_stages, coarse, full), coarse
 
 

@@ -41,9 +41,10 @@ def label_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return entropy + mean_miss
 
 
-def imitation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float = 2.0) -> Tensor:
-    """How far the class odds are from a teacher's, on unlabelled pixels too."""
+def imitation_loss(logits: Tensor, teacher_logits: Tensor, labels: Tensor, temperature: float = 2.0) -> Tensor:
+    """How far the class odds are from a teacher's, on unlabelled pixels too, but not where the teacher is wrong."""
+    is_followed = (labels == 0) | (labels == teacher_logits.argmax(1) + 1)
     student = (logits / temperature).log_softmax(1)
     teacher = (teacher_logits / temperature).log_softmax(1)
     divergence = functional.kl_div(student, teacher, log_target=True, reduction="none").sum(1)
-    return divergence.mean() * temperature**2
+    return (divergence * is_followed).mean() * temperature**2

@@ -53,7 +53,7 @@ class Int8Layer(nn.Module):
 
 @contextmanager
 def calibrating(model: nn.Module) -> Iterator[None]:
-    """Set every range to the mean of the extremes that it sees in each call made inside the block."""
+    """Set each range that is called inside the block to the mean of the extremes that it sees in those calls."""
     seen: dict[Range, list[Tensor]] = {module: [] for module in model.modules() if isinstance(module, Range)}
 
     def watch(module: Range) -> Callable[..., None]:
@@ -67,4 +67,5 @@ def calibrating(model: nn.Module) -> Iterator[None]:
     yield
     for hook, (module, extremes) in zip(hooks, seen.items(), strict=True):
         hook.remove()
-        module.bounds = torch.stack(extremes).mean(0)
+        if extremes:
+            module.bounds = torch.stack(extremes).mean(0)

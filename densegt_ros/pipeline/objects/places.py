@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from densegt_ros.geometry.object_points import evenly, points_by_number
 from densegt_ros.geometry.view import View
-from densegt_ros.pipeline.objects.segments import Segments, means_within
+from densegt_ros.pipeline.objects.segments import Segments, likeness, means_within
 
 # The objects that were seen longest ago are forgotten.
 MOST_KNOWN = 2000
@@ -82,8 +82,8 @@ class Places:
 
 def _share_in_place(new: Known, known: Known) -> float:
     """0 for two that are unlike."""
-    likeness = np.minimum(new.memory, known.memory / known.memory.sum()).sum()
-    if likeness < LEAST_LIKENESS or np.abs(new.colour - known.colour).mean() > MOST_COLOUR_LEVELS:
+    alike = likeness(new.memory, known.memory / known.memory.sum())
+    if alike < LEAST_LIKENESS or np.abs(new.colour - known.colour).mean() > MOST_COLOUR_LEVELS:
         return 0.0
     near_m = NEAR_M + NEAR_SHARE * np.linalg.norm(np.ptp(known.points, axis=0))
     gaps_m = cdist(new.points, known.points).min(1)

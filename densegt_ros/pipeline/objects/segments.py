@@ -32,9 +32,9 @@ class Segments:
         return len(self.votes)
 
 
-def likeness(votes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(votes, others) from 0 to 1: how far each two agree on their class."""
-    return np.asarray(np.minimum(votes[:, None], others).sum(2))
+def likeness(shares: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far two agree on their class. Classes are the last axis, and the rest broadcast."""
+    return np.asarray(np.minimum(shares, others).sum(-1))
 
 
 @kernel

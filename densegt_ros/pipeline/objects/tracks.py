@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densegt_ros.core.frame import MOST_OBJECTS, Instance, Instances
-from densegt_ros.geometry.regions import pair_counts
+from densegt_ros.geometry.regions import ious_from, pair_counts
 from densegt_ros.geometry.view import View
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.pipeline.objects.places import Places
@@ -105,9 +105,8 @@ class Tracks:
         shape = len(segments), len(earlier.segments)
         shared = pair_counts(cells[match.inside], moved[match.inside], shape)
         sizes = shared.sum(1, keepdims=True)
-        ious = shared / (sizes + shared.sum(0) - shared).clip(1)
-        alike = likeness(segments.votes, earlier.segments.votes)
-        scores = ious * (UNLIKE_SHARE + (1 - UNLIKE_SHARE) * alike)
+        alike = likeness(segments.votes[:, None], earlier.segments.votes)
+        scores = ious_from(shared) * (UNLIKE_SHARE + (1 - UNLIKE_SHARE) * alike)
         changed = match.inside & ~match.same
         nearness = _nearness(self._moved(segments, cells, changed), self._moved(earlier.segments, moved, changed))
         for pair, share in nearness.items():

@@ -86,6 +86,8 @@ def _agreement(match: Match) -> float:
 
 def _lines_up(view: View, match: Match) -> bool:
     """Whether the images' fine detail does. Two bare walls of two rooms agree in all but that."""
+    if not match.inside.any():
+        return False
     now = _detail(view.grey, match.inside)
     before = _detail(pull(match.landmark.view.grey, match.positions), match.inside)
     noise = _NOISE_ENERGY * np.count_nonzero(match.inside)

@@ -1,23 +1,23 @@
 """Objects summed up from their sightings."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from densegt_ros.geometry.boxes import Box, as_vector, upright_box
+from densegt_ros.geometry.boxes import as_vector, upright_box
 from densegt_ros.geometry.object_points import evenly
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.scene.cubes import cubes_of
+from densegt_ros.scene.objects.completing import completed, floor_among
 from densegt_ros.scene.objects.scene_object import SceneObject
 from densegt_ros.scene.objects.sightings import CUBE_M, Sighting, Sightings
 from densegt_ros.scene.room.survey import Survey
 
 BEST_FRAMES = 3
 MOST_BOX_POINTS = 2000
-# These stand on the floor, however little of their legs is seen, if it is within this of what is.
-_STANDING = {"chair", "table", "desk", "bed", "sofa", "toilet", "dresser", "night stand", "refrigerator"}
-FARTHEST_FLOOR_M = 0.9
 
 
 class Catalogue:
@@ -37,25 +37,42 @@ class Catalogue:
 
     def objects(self, world: int = 0, survey: Survey | None = None) -> tuple[SceneObject, ...]:
         """Those that were seen in `world` get a place. Its `survey` knows best which way is up."""
-        return tuple(self._summed(seen, world, survey) for seen in self._sightings.by_id().values())
+        objects = {number: _summed(seen) for number, seen in self._sightings.by_id().items()}
+        if world not in self._owners:
+            return tuple(objects.values())
+        to_world = survey.to_world if survey else self._sightings.spaces[world].to_world
+        to_upright = np.linalg.inv(to_world)
+        points = dict(self._points(world, objects))
+        boxes = {
+            number: upright_box(transformed(to_upright, evenly(its, MOST_BOX_POINTS))) for number, its in points.items()
+        }
+        names = {number: each.name for number, each in objects.items()}
+        for number, box in completed(boxes, names, self._floor_m(world, survey, to_upright)).items():
+            centre = as_vector(points[number].mean(0))
+            objects[number] = replace(objects[number], centre=centre, box=box.moved(to_world))
+        return tuple(objects.values())
 
-    def _summed(self, seen: list[Sighting], world: int, survey: Survey | None) -> SceneObject:
-        class_id, name, score = _voted(seen)
-        best_first = sorted(seen, key=lambda each: each.worth, reverse=True)
-        best_frames = tuple(dict.fromkeys(each.stem for each in best_first))[:BEST_FRAMES]
-        number = seen[0].instance.id
-        placed = [each.cubes for each in seen if each.world == world]
-        if not placed:
-            return SceneObject(number, class_id, name, score, best_frames=best_frames)
-        cubes = np.concatenate(placed)
-        owned = cubes[self._owners[world][cubes] == number]
+    def _points(self, world: int, objects: dict[int, SceneObject]) -> Iterator[tuple[int, np.ndarray]]:
         space = self._sightings.spaces[world]
-        points = space.points(space.bulk(owned if len(owned) else cubes))
-        to_world = survey.to_world if survey else space.to_world
-        box = upright_box(transformed(np.linalg.inv(to_world), evenly(points, MOST_BOX_POINTS)))
-        if survey and survey.floor_seen and name in _STANDING:
-            box = _down_to_the_floor(box)
-        return SceneObject(number, class_id, name, score, as_vector(points.mean(0)), box.moved(to_world), best_frames)
+        for number, seen in self._sightings.by_id().items():
+            if placed := [each.cubes for each in seen if each.world == world]:
+                cubes = np.concatenate(placed)
+                owned = cubes[self._owners[world][cubes] == number]
+                is_compact = objects[number].name == "chair"
+                yield number, space.points(space.bulk(owned if len(owned) else cubes, is_compact))
+
+    def _floor_m(self, world: int, survey: Survey | None, to_upright: np.ndarray) -> float | None:
+        if survey:
+            return 0.0 if survey.floor_seen else None
+        surfaces = self._sightings.spaces[world].points(np.flatnonzero(self._owners[world] == 0))
+        return floor_among(transformed(to_upright, surfaces)[:, 2]) if len(surfaces) else None
+
+
+def _summed(seen: list[Sighting]) -> SceneObject:
+    """With no place yet."""
+    best_first = sorted(seen, key=lambda each: each.worth, reverse=True)
+    best_frames = tuple(dict.fromkeys(each.stem for each in best_first))[:BEST_FRAMES]
+    return SceneObject(seen[0].instance.id, *_voted(seen), best_frames=best_frames)
 
 
 def _owners(seen: list[Sighting], count: int) -> np.ndarray:
@@ -77,12 +94,3 @@ def _voted(seen: list[Sighting]) -> tuple[int, str, float]:
     names = Counter(each.instance.name for each in seen if each.instance.class_id == class_id)
     [(name, _)] = names.most_common(1)
     return class_id, name, round(float(by_class[class_id] / sum(weights)), 3)
-
-
-def _down_to_the_floor(box: Box) -> Box:
-    x, y, z = box.centre
-    length, width, height = box.size
-    top = z + height / 2
-    if top <= 0 or top - height > FARTHEST_FLOOR_M:
-        return box
-    return Box(as_vector((x, y, top / 2)), as_vector((length, width, top)), box.axes)

@@ -13,7 +13,8 @@ from scipy import sparse
 from densegt_ros.core.frame import Instance
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.pipeline.evidence.channels import Channels
-from densegt_ros.scene.objects.fragments import FURNITURE, Piece, fragments
+from densegt_ros.pipeline.objects.segments import likeness
+from densegt_ros.scene.objects.fragments import FURNITURE, Piece, assembled
 from densegt_ros.scene.objects.sightings import SURFACES, Sighting, Sightings
 
 # A keyframe has a track's place in one of its segments if that holds this share of the track's cubes.
@@ -70,18 +71,19 @@ def _join_fragments(
             world = seen[0].world
             assert world is not None
             space = sightings.spaces[world]
-            points = space.points(space.bulk(np.concatenate([each.cubes for each in seen if each.world == world])))
+            cubes = np.concatenate([each.cubes for each in seen if each.world == world])
+            points = space.points(space.bulk(cubes, is_compact="chair" in kinds))
             upright = transformed(np.linalg.inv(space.to_world), points)
-            by_world[world][group] = Piece(upright, group.votes / group.votes.sum(), stands_in_rows="chair" in kinds)
+            by_world[world][group] = Piece(upright, group.votes / group.votes.sum(), kinds)
     scraps = set()
     for pieces in by_world.values():
         furniture = list(pieces)
-        scraps |= {group for group, piece in pieces.items() if piece.is_scrap}
-        for places in fragments(list(pieces.values())):
-            fragment, whole = (groups[min(furniture[each].tracks)] for each in places)
-            scraps -= {fragment, whole}
-            if fragment is not whole:
-                _merge(fragment, whole, groups)
+        scraps |= set(furniture)
+        for places in assembled(list(pieces.values())):
+            first, *rest = (furniture[each] for each in places)
+            scraps -= {first, *rest}
+            for other in rest:
+                _merge(other, groups[min(first.tracks)], groups)
     return scraps
 
 
@@ -122,7 +124,7 @@ def _consensus(first: _Group, second: _Group) -> float:
 
 def _are_alike(first: _Group, second: _Group) -> bool:
     shares = [each.votes / each.votes.sum() for each in (first, second)]
-    return bool(np.minimum(*shares).sum() >= LEAST_LIKENESS)
+    return bool(likeness(*shares) >= LEAST_LIKENESS)
 
 
 def _merge(first: _Group, second: _Group, groups: dict[int, _Group]) -> None:

@@ -18,6 +18,7 @@ MOST_POINTS = 3000
 # Cubes that touch at this many times their size make a clump. One that weighs under this share of the most is stray.
 BULK_CUBES = 2
 LEAST_CLUMP_SHARE = 0.4
+COMPACT_M = 0.8
 # A view that cuts an object off is worth this much of one that shows it whole.
 CUT_OFF_SHARE = 0.4
 # What stands for wall, floor and ceiling.
@@ -59,15 +60,23 @@ class Space:
         self.sums[distinct, 3] += 1
         return np.asarray(distinct, np.int32)
 
-    def bulk(self, rows: np.ndarray) -> np.ndarray:
-        """An object's cubes, from those of all its sightings, less what was seen through its gaps."""
+    def bulk(self, rows: np.ndarray, is_compact: bool = False) -> np.ndarray:
+        """An object's cubes, from those of all its sightings, less what was seen through its gaps.
+
+        One that `is_compact` keeps only what is near its heaviest clump.
+        """
         distinct, counts = np.unique(rows, return_counts=True)
         coarse = CubeSet()
         places = coarse.add(self.cubes.cubes[distinct] // BULK_CUBES)
         clumps = coarse.groups(np.zeros(len(coarse), np.int64))[places]
         # What lies behind a gap differs from view to view.
         weights = np.bincount(clumps, counts**2)
-        return np.asarray(distinct[weights[clumps] >= LEAST_CLUMP_SHARE * weights.max()])
+        is_kept = weights[clumps] >= LEAST_CLUMP_SHARE * weights.max()
+        if is_compact:
+            points = self.points(distinct)
+            middle = points[clumps == weights.argmax()].mean(0)
+            is_kept &= np.linalg.norm(points - middle, axis=1) < COMPACT_M
+        return np.asarray(distinct[is_kept])
 
     def points(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.sums[rows, :3] / self.sums[rows, 3:])
