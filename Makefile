@@ -2,7 +2,10 @@ SHELL := bash
 PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/pip install --quiet $(PIP_FLAGS)
+# The tests' gigabytes of libraries are installed by uv, in a quarter of pip's time.
+INSTALLER ?= pip
+INSTALL = $(if $(filter uv,$(INSTALLER)),$(UV),$(BIN)/pip install --quiet)
+UV := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python
 PYTEST = source $(BIN)/activate && source install/local_setup.bash && python -m pytest $(ARGS)
 INPUT ?=
 
@@ -22,14 +25,16 @@ install: $(VENV)/.full
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+
 # Python compiles the few modules that are used, as they are first imported.
-$(VENV)/.light: setup.py | $(BIN)/pip
-	$(PIP) --no-compile --editable .
+$(VENV)/.light: setup.py | $(BIN)/$(INSTALLER)
+	$(INSTALL) --no-compile --editable .
 	touch $@
 
-$(VENV)/.full: setup.py | $(BIN)/pip
-	$(PIP) --upgrade pip
-	$(PIP) --editable '.[full]'
+$(VENV)/.full: setup.py | $(BIN)/$(INSTALLER)
+	$(INSTALL) --editable '.[full]'
 	touch $@ $(VENV)/.light
 
 # Passed through the environment, so that a path with spaces or quotes stays one path.
@@ -38,7 +43,7 @@ demo: $(VENV)/.light
 	@$(BIN)/python -m densegt_ros demo $${DEMO_INPUT:+"$$DEMO_INPUT"} --output demo
 
 $(VENV)/.ros: $(VENV)/.light
-	$(PIP) colcon-common-extensions $(ROS_WHEELS:%='ros-jazzy-%')
+	$(INSTALL) colcon-common-extensions $(ROS_WHEELS:%='ros-jazzy-%')
 	$(BIN)/python scripts/fix_ros_wheels.py
 	touch $@
 
@@ -48,9 +53,9 @@ ros: $(VENV)/.ros
 	@echo "To run the nodes: source .venv/bin/activate && source install/local_setup.bash"
 
 # Datumaro reads the CVAT export. It is kept apart, as it would hold OpenCV and NumPy back from what users get.
-$(VENV)/.test: $(VENV)/.full
-	$(PIP) --editable '.[cluster,test]'
-	$(PIP) --no-warn-conflicts --upgrade --target $(VENV)/datumaro datumaro
+$(VENV)/.test: $(VENV)/.full | $(BIN)/uv
+	$(UV) --editable '.[cluster,test]'
+	$(UV) --upgrade --target $(VENV)/datumaro datumaro
 	touch $@
 
 system-packages:
@@ -64,11 +69,11 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 
 # The tests import few of the installed modules, so each is compiled on first use and kept.
-test: export PIP_FLAGS := --no-compile
+test: export INSTALLER := uv
 test: export PYTHONDONTWRITEBYTECODE :=
 # Steps that do not touch each other's files run side by side. The nodes' tests need an idle machine.
 test:
-	@# pip compiles PyMaxflow, so it cannot run beside the install of the compiler.
+	@# PyMaxflow is compiled, so its install cannot run beside the install of the compiler.
 	@command -v c++ >/dev/null || $(MAKE) system-packages
 	$(MAKE) --jobs 2 --output-sync system-packages $(VENV)/.test
 	$(MAKE) $(VENV)/.ros

@@ -79,7 +79,7 @@ class TwoPasses:
             self._objects = joined(builder.sightings, votes, labeler.channels)
             is_listed = labeler.classes.is_thing
             listed = {track: each if is_listed[each.class_id] else SURFACES for track, each in self._objects.items()}
-            builder.sightings.rename(listed)
+            builder.sightings = builder.sightings.renamed(listed)
             return builder.scene()
 
 

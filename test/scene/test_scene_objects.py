@@ -11,6 +11,7 @@ from densegt_ros import open_recording, open_run
 from densegt_ros.core.classes import load_classes
 from densegt_ros.core.frame import Instance, Instances
 from densegt_ros.geometry.boxes import upright_box
+from densegt_ros.geometry.object_points import points_by_number
 from densegt_ros.geometry.polygons import planar_pose
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.geometry.view import View
@@ -19,7 +20,8 @@ from densegt_ros.jobs.label import label_recording
 from densegt_ros.jobs.synth import Order, synthesise
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.runs.objects_file import load_objects
-from densegt_ros.scene.objects.fragments import Piece, fragments
+from densegt_ros.scene.objects.completing import completed, floor_among
+from densegt_ros.scene.objects.fragments import Piece, assembled
 from densegt_ros.scene.objects.joining import joined
 from densegt_ros.scene.objects.sightings import Sightings
 
@@ -64,24 +66,60 @@ def test_tracks_are_joined_by_what_most_keyframes_say(keyframes, expected):
     assert objects_of(*keyframes) == expected
 
 
-def block(x, length, width, bottom, top):
+def block(x, length, width, bottom, top, kind="chair"):
     ticks = [np.arange(*ends, 0.05) for ends in ((x, x + length), (0, width), (bottom, top))]
-    return Piece(np.array(list(itertools.product(*ticks))), np.eye(40)[CHAIR - 1], stands_in_rows=True)
+    shares = np.eye(40)[CLASSES.named(kind).id - 1]
+    return Piece(np.array(list(itertools.product(*ticks))), shares, frozenset([kind]))
+
+
+SEAT = block(0, 0.5, 0.5, 0.4, 0.5)
+TOP = block(0, 1.5, 0.9, 0.7, 0.75, "table")
 
 
 @pytest.mark.parametrize(
-    ("other", "is_part"),
+    ("whole", "other", "things"),
     [
-        (block(0.1, 0.4, 0.4, 0, 0.2), True),
-        (block(0.6, 0.1, 0.1, 0, 0.4), True),
-        (block(0.7, 0.4, 0.1, 0.4, 0.9), False),
-        (block(0.6, 0.4, 0.3, 0.4, 0.9), False),
-        (block(1.5, 0.1, 0.1, 0, 0.4), False),
+        (SEAT, block(0.5, 0.05, 0.5, 0.5, 0.9), [[0, 1]]),
+        (SEAT, block(0.1, 0.4, 0.4, 0, 0.1), [[0, 1]]),
+        (SEAT, block(1.0, 0.05, 0.5, 0.5, 0.9), [[0], [1]]),
+        (SEAT, block(0.55, 0.45, 0.5, 0.4, 0.5), [[0], [1]]),
+        (SEAT, block(1.5, 0.1, 0.1, 0, 0.4), [[0]]),
+        (SEAT, block(0.5, 0.05, 0.5, 0.5, 0.9, "cabinet"), [[0], [1]]),
+        (TOP, block(1.4, 0.1, 0.1, 0, 0.4, "table"), [[0, 1]]),
+        (TOP, block(1.55, 1.4, 0.9, 0.7, 0.75, "table"), [[0], [1]]),
     ],
-    ids=["its base", "its leg", "the next one's back", "part of the next", "a leg elsewhere"],
+    ids=["back", "base", "next back", "next seat", "stray leg", "other class", "table's leg", "next table"],
 )
-def test_fragments_join_their_furniture(other, is_part):
-    assert list(fragments([block(0, 0.6, 0.6, 0.4, 0.9), other])) == ([(1, 0)] if is_part else [])
+def test_pieces_join_their_own_furniture(whole, other, things):
+    assert assembled([whole, other]) == things
+
+
+@given(st.floats(0, 2 * np.pi))
+def test_a_chairs_back_gets_a_seat_under_the_table_and_legs(heading):
+    turn = planar_pose(3, 1, 0, heading)
+    back = upright_box(block(-0.3, 0.05, 0.5, 0.5, 0.95).points)
+    boxes = {1: back.moved(turn), 2: TOP.box.moved(turn)}
+    chair = completed(boxes, {1: "chair", 2: "table"}, 0.0)[1].moved(np.linalg.inv(turn))
+    assert chair.centre == pytest.approx((-0.075, 0.225, 0.45), abs=0.01)
+    assert completed({1: back}, {1: "chair"}, None) == {1: back}
+
+
+@given(st.floats(-50, 50))
+def test_the_floor_is_found_among_walls_and_only_if_it_is_seen(floor_m):
+    walls = floor_m + np.linspace(0, 2.5, 2000)
+    ceiling = np.full(900, floor_m + 2.5)
+    assert floor_among(np.concatenate([walls, ceiling, np.full(500, floor_m)])) == pytest.approx(floor_m, abs=0.03)
+    assert floor_among(np.concatenate([walls, ceiling])) is None
+
+
+def test_what_is_seen_between_slats_is_no_part_of_a_chair_and_a_slope_stays_whole():
+    cells = np.ones((120, 160), np.uint16)
+    slats_m = np.where(np.arange(320) % 16 < 8, 1.0, 3.0)
+    points = points_by_number(cells, View.of(wall_frame(depth_m=slats_m)), np.eye(4), cells.size)
+    assert np.mean(points[1][:, 2] < 1.1) > 0.95
+    slope_m = np.linspace(1, 7, 320)
+    points = points_by_number(cells, View.of(wall_frame(depth_m=slope_m)), np.eye(4), cells.size)
+    assert len(points[1]) > 0.95 * cells.size
 
 
 def test_someone_who_walks_keeps_an_id(labeler, tmp_path):

@@ -33,6 +33,8 @@ class SegmentFinder:
         self._takes_second_opinion = settings.model == "base"
         self.uses_sam = self._sam is not None
         self.versions = {"sam_digest": self._sam.digest} if self._sam else {}
+        if self._prompter:
+            self.versions["objects_digest"] = self._prompter.model_digest
 
     def with_outlines(self, answer: Answer, view: View, up: np.ndarray) -> Answer:
         """The network's answer, with what the prompter adds to it."""

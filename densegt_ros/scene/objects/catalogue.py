@@ -42,7 +42,7 @@ class Catalogue:
             return tuple(objects.values())
         to_world = survey.to_world if survey else self._sightings.spaces[world].to_world
         to_upright = np.linalg.inv(to_world)
-        points = dict(self._points(world, objects))
+        points = dict(self.points(world))
         boxes = {
             number: upright_box(transformed(to_upright, evenly(its, MOST_BOX_POINTS))) for number, its in points.items()
         }
@@ -52,14 +52,15 @@ class Catalogue:
             objects[number] = replace(objects[number], centre=centre, box=box.moved(to_world))
         return tuple(objects.values())
 
-    def _points(self, world: int, objects: dict[int, SceneObject]) -> Iterator[tuple[int, np.ndarray]]:
+    def points(self, world: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Each id that has a place there, with one point for each of its own cubes."""
         space = self._sightings.spaces[world]
         for number, seen in self._sightings.by_id().items():
             if placed := [each.cubes for each in seen if each.world == world]:
                 cubes = np.concatenate(placed)
                 owned = cubes[self._owners[world][cubes] == number]
-                is_compact = objects[number].name == "chair"
-                yield number, space.points(space.bulk(owned if len(owned) else cubes, is_compact))
+                _, name, _ = _voted(seen)
+                yield number, space.points(space.bulk(owned if len(owned) else cubes, is_compact=name == "chair"))
 
     def _floor_m(self, world: int, survey: Survey | None, to_upright: np.ndarray) -> float | None:
         if survey:

@@ -66,6 +66,8 @@ class Piece:
 
 def assembled(pieces: list[Piece]) -> list[list[int]]:
     """The places of each thing's pieces. What is too small to be furniture, and is part of none, is left out."""
+    if not pieces:
+        return []
     middles = KDTree([each.box.centre for each in pieces])
     things = dict(enumerate(pieces))
     members = {place: [place] for place in things}

@@ -14,6 +14,7 @@ from densegt_ros.core.frame import Instance
 from densegt_ros.geometry.poses import transformed
 from densegt_ros.pipeline.evidence.channels import Channels
 from densegt_ros.pipeline.objects.segments import likeness
+from densegt_ros.scene.objects.catalogue import Catalogue
 from densegt_ros.scene.objects.fragments import FURNITURE, Piece, assembled
 from densegt_ros.scene.objects.sightings import SURFACES, Sighting, Sightings
 
@@ -62,21 +63,17 @@ def _join_fragments(
     real: list[_Group], groups: dict[int, _Group], sightings: Sightings, channels: Channels
 ) -> set[_Group]:
     """Returns the furniture that is too small to be any, and is part of none."""
-    by_id = sightings.by_id()
-    by_world: defaultdict[int, dict[_Group, Piece]] = defaultdict(dict)
-    for group in real:
-        seen = [each for track in sorted(group.tracks) for each in by_id[track] if each.world is not None]
-        kinds = channels.native.classes[group.votes.argmax()].members
-        if seen and kinds <= FURNITURE:
-            world = seen[0].world
-            assert world is not None
-            space = sightings.spaces[world]
-            cubes = np.concatenate([each.cubes for each in seen if each.world == world])
-            points = space.points(space.bulk(cubes, is_compact="chair" in kinds))
-            upright = transformed(np.linalg.inv(space.to_world), points)
-            by_world[world][group] = Piece(upright, group.votes / group.votes.sum(), kinds)
+    instances = {group: channels.instance(min(group.tracks), group.votes) for group in groups.values()}
+    catalogue = Catalogue(sightings.renamed({track: instances[group] for track, group in groups.items()}))
+    kinds = {group: channels.native.classes[group.votes.argmax()].members for group in real}
+    waiting = {min(group.tracks): group for group in real if kinds[group] <= FURNITURE}
     scraps = set()
-    for pieces in by_world.values():
+    for world in sightings.by_world():
+        to_upright = np.linalg.inv(sightings.spaces[world].to_world)
+        pieces = {}
+        for number, points in catalogue.points(world):
+            if group := waiting.pop(number, None):
+                pieces[group] = Piece(transformed(to_upright, points), group.votes / group.votes.sum(), kinds[group])
         furniture = list(pieces)
         scraps |= set(furniture)
         for places in assembled(list(pieces.values())):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -108,9 +109,11 @@ class Sightings:
             self.all.append(Sighting(self._keyframes, view.frame.stem, each, worths[place], its_world, cubes))
         self._keyframes += 1
 
-    def rename(self, objects: Mapping[int, Instance]) -> None:
-        """`objects` has what each id is from now on."""
-        self.all = [replace(each, instance=objects.get(each.instance.id, each.instance)) for each in self.all]
+    def renamed(self, objects: Mapping[int, Instance]) -> "Sightings":
+        """`objects` has what each id becomes. The two share their spaces."""
+        renamed = copy(self)
+        renamed.all = [replace(each, instance=objects.get(each.instance.id, each.instance)) for each in self.all]
+        return renamed
 
     def by_world(self) -> dict[int, list[Sighting]]:
         """Those that have a place, the room's surfaces too."""
