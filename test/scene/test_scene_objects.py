@@ -164,7 +164,7 @@ def test_a_run_begun_without_objects_is_finished_without(room_run, room_folder, 
     recording = open_recording(room_folder)
     run = copy_of_run(room_run, recording, tmp_path / "run")
     record = json.loads((run.path / "run.json").read_text())
-    del record["settings"]["objects"], record["models"]["objects_digest"]
+    del record["settings"]["objects"]
     (run.path / "run.json").write_text(json.dumps(record))
     run.clear("instances")
     run.file("labels", recording.stems[-1]).unlink()
