@@ -42,7 +42,6 @@ class Segmentation(ABC):
         self.classes = model.classes
         self.outputs = model.outputs
         self.has_outlines = model.architecture.outlines
-        self.model_digest = model.digest
         self.versions = model.versions | {"runtime": self.network.description}
 
     @abstractmethod

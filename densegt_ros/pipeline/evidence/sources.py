@@ -92,11 +92,9 @@ class Sources:
         if self._network:
             up = turned_vector(bounds.up, turns)
             answer = self._network(upright, up, looks, None if focus is None else turned_image(focus, turns))
-            if self._finder:
-                answer = self._finder.with_outlines(answer, upright, up)
             probabilities = agreed(answer.probabilities, upright, up)
             if self._finder:
-                segments, probabilities = self._finder(upright, answer._replace(probabilities=probabilities))
+                segments, probabilities = self._finder(upright, up, answer._replace(probabilities=probabilities))
                 segments = replace(segments, numbers=turned_image(segments.numbers, -turns))
             native = turned_image(probabilities, -turns)
             scores = stretched(self.channels.merged(native), fine.camera.size_wh)

@@ -17,8 +17,6 @@ EVENING = 0.75
 # SAM may split a segment of these classes into its parts at this fineness. A cabinet's would be its doors.
 _IN_ROWS = {"otherprop", "chair", "pillow", "picture", "box", "paper", "books", "bag", "towel"}
 FINER = 2.2
-# `small` errs in other places than `base`, and has been asked for its outlines anyway.
-SECOND_OPINION = 0.3
 
 
 class SegmentFinder:
@@ -30,26 +28,13 @@ class SegmentFinder:
         self._prompter = None
         if self._sam and not network.has_outlines:
             self._prompter = load_segmentation(settings.model_copy(update={"model": "small", "backbone": None}))
-        self._takes_second_opinion = settings.model == "base"
         self.uses_sam = self._sam is not None
         self.versions = {"sam_digest": self._sam.digest} if self._sam else {}
-        if self._prompter:
-            self.versions["objects_digest"] = self._prompter.model_digest
 
-    def with_outlines(self, answer: Answer, view: View, up: np.ndarray) -> Answer:
-        """The network's answer, with what the prompter adds to it."""
-        if not self._prompter:
-            return answer
-        other = self._prompter(view, up, PLAIN_LOOK, None)
-        if not self._takes_second_opinion:
-            return Answer(answer.probabilities, other.outlines)
-        own, theirs = (stretched(each.probabilities, view.camera.size_wh) for each in (answer, other))
-        return Answer(own + np.float32(SECOND_OPINION) * (theirs - own), other.outlines)
-
-    def __call__(self, view: View, answer: Answer) -> tuple[Segments, np.ndarray]:
+    def __call__(self, view: View, up: np.ndarray, answer: Answer) -> tuple[Segments, np.ndarray]:
         """The segments of an upright view, and its probabilities, made more even within each part."""
         probabilities = stretched(answer.probabilities, view.camera.size_wh)
-        outlines = answer.outlines
+        outlines = self._prompter(view, up, PLAIN_LOOK, None).outlines if self._prompter else answer.outlines
         if outlines is None:
             parts = parts_by_class(probabilities, view.depth_m)
             return Segments.of(parts, probabilities, self._native), answer.probabilities
