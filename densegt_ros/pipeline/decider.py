@@ -18,8 +18,6 @@ from densegt_ros.settings import Settings
 from densegt_ros.util.sampling import nearest_resize
 from densegt_ros.util.timing import Stopwatch
 
-_SURFACES = ("wall", "floor", "ceiling", "background")
-
 
 class Decider:
     """Of one sequence of observations."""
@@ -35,7 +33,7 @@ class Decider:
         self._classes = classes
         self._ids = channels.ids
         self._channel_of = channels.by_id
-        self._is_surface = channels.holding(_SURFACES).astype(np.float32)
+        self._is_surface = channels.is_surface.astype(np.float32)
         self._bounds_scores = bounds_scores
         self._settings = settings
         self._stopwatch = stopwatch

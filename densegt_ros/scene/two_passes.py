@@ -3,19 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from densegt_ros.core.frame import Instance, Labelled
 from densegt_ros.geometry.holes import fill_holes
+from densegt_ros.geometry.view import View
 from densegt_ros.io.recordings import Recording
 from densegt_ros.pipeline.evidence.networks import stretched
 from densegt_ros.pipeline.evidence.store import EvidenceStore
 from densegt_ros.pipeline.labeler import Labeler
+from densegt_ros.pipeline.objects.carried import Carried
+from densegt_ros.pipeline.objects.tracks import Named
 from densegt_ros.pipeline.observer import Observation
 from densegt_ros.scene.builder import SceneBuilder, VoxelPlan
 from densegt_ros.scene.keyframe import Keyframe
 from densegt_ros.scene.objects.joining import joined
+from densegt_ros.scene.objects.reconciling import reconciled
 from densegt_ros.scene.objects.sightings import SURFACES
 from densegt_ros.scene.recall import Recall
 from densegt_ros.scene.room.floor_plan import close_room
@@ -51,11 +56,11 @@ class TwoPasses:
         """The second pass: every frame, in order."""
         labeler = self._labeler
         labeler.forget_frames(self._store)
-        memory = _Memory(scene, labeler)
+        memory = _Memory(scene, labeler, self._objects)
         for observation in labeler.observe_all(self._recording):
             with labeler.stopwatch("scene"):
                 scores = memory.revised(observation)
-            objects = tuple(replace(each, named=each.named.renamed(self._objects)) for each in observation.objects)
+                objects = tuple(map(memory.with_hindsight, observation.objects))
             yield labeler.decide(replace(observation, scores=scores, objects=objects))
 
     def _observed(self, follower: Follower) -> Scene:
@@ -86,31 +91,52 @@ class TwoPasses:
 class _Memory:
     """What the scene adds to a frame's own scores."""
 
-    def __init__(self, scene: Scene, labeler: Labeler) -> None:
+    def __init__(self, scene: Scene, labeler: Labeler, objects: dict[int, Instance]) -> None:
         self._scene = scene
         self._labeler = labeler
+        self._objects = objects
         self._rooms = {world: close_room(survey) for world, survey in scene.surveys.items()}
         self._recalls: dict[Stretch, Recall] = {}
+        self._mended: WeakKeyDictionary[Named, Named] = WeakKeyDictionary()
+        self._latest: Named | None = None
 
     def revised(self, observation: Observation) -> np.ndarray:
         view = observation.view
         scores = observation.scores
+        recalled = self._recalled(view)
+        if recalled is None:
+            return scores
+        size_wh = scores.shape[1], scores.shape[0]
+        weight = np.float32(self._labeler.settings.map_weight)
+        scores = _normalised(scores + weight * stretched(recalled, size_wh))
+        trajectory = self._scene.trajectory
+        if room := self._rooms.get(trajectory.places[view.frame.stem].world):
+            parts = nearest_resize(parts_on_room(room, view, trajectory.on_map(view.frame.stem)), size_wh)
+            scores = self._labeler.bounds_scores.favoured(scores, parts)
+        return scores
+
+    def with_hindsight(self, carried: Carried) -> Carried:
+        """A keyframe's segments as the scene's objects. Keyframes must first come in order."""
+        if carried.named not in self._mended:
+            self._latest = self._reconciled(carried.named.renamed(self._objects), carried.match.landmark.view)
+            self._mended[carried.named] = self._latest
+        return replace(carried, named=self._mended[carried.named])
+
+    def _reconciled(self, named: Named, view: View) -> Named:
+        recalled = self._recalled(view) if named.to_earlier else None
+        if recalled is None or self._latest is None:
+            return named
+        return reconciled(named, self._latest, recalled, view.frame.picture, self._labeler.channels)
+
+    def _recalled(self, view: View) -> np.ndarray | None:
         place = self._scene.trajectory.places.get(view.frame.stem)
         if place is None or not (block := self._scene.blocks.get(place.stretch)) or not len(block.voxels):
-            return scores
+            return None
         if place.stretch not in self._recalls:
             # The stretches before this one are done with.
             self._recalls = {place.stretch: Recall(block.voxels)}
-        pose = self._scene.trajectory.on_map(view.frame.stem)
-        size_wh = scores.shape[1], scores.shape[0]
         without_holes = replace(view, depth_m=fill_holes(view.depth_m, view.grey))
-        recalled = self._recalls[place.stretch].seen_from(without_holes, pose)
-        weight = np.float32(self._labeler.settings.map_weight)
-        scores = _normalised(scores + weight * stretched(recalled, size_wh))
-        if room := self._rooms.get(place.world):
-            parts = nearest_resize(parts_on_room(room, view, pose), size_wh)
-            scores = self._labeler.bounds_scores.favoured(scores, parts)
-        return scores
+        return self._recalls[place.stretch].seen_from(without_holes, self._scene.trajectory.on_map(view.frame.stem))
 
 
 def _normalised(scores: np.ndarray) -> np.ndarray:

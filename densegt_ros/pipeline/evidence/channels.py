@@ -10,6 +10,7 @@ from densegt_ros.core.frame import Instance
 from densegt_ros.util.jit import kernel
 
 _FLOOR = {"floor", "floor mat"}
+_SURFACES = ("wall", "floor", "ceiling", "background")
 _VECTOR_WIDTH = 8
 
 
@@ -32,6 +33,7 @@ class Channels:
         self.by_id = np.zeros(256, np.uint8)
         self.by_id[ids] = np.arange(len(ids))
         self.live = self.merge.any(0)
+        self.is_surface = self.holding(_SURFACES)
         self._floor = self._floor_channel()
 
     def __len__(self) -> int:

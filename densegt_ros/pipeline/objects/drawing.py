@@ -23,6 +23,8 @@ COLOUR_LEVELS = 14.0
 CHANGED_SHARE = 0.05
 UNSEEN_SHARE = 0.001
 WEIGHT_BLUR_CELLS = 1.5
+# Halfway between two keyframes that disagree, rounding alone would choose for each pixel.
+TIE_BREAK = 1.01
 
 
 class _Seen(NamedTuple):
@@ -94,6 +96,7 @@ def _drawn(rgb: np.ndarray, sides: tuple[_Seen, _Seen], count: int) -> np.ndarra
             if is_near_border or first.places[y, x] != second.places[other_y, other_x]:
                 _vote(votes, rgb, row, column, first)
                 _vote(other_votes, rgb, row, column, second)
+                other_votes *= np.float32(TIE_BREAK)
                 votes += other_votes
                 drawn[row, column] = votes.argmax()
     return drawn

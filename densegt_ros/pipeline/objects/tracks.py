@@ -32,11 +32,13 @@ class Named:
     """A keyframe's segments, with the object that each is. `objects[0]` stands for the room's surfaces.
 
     memory: (segments, native classes) each object's votes, summed over the keyframes so far.
+    to_earlier: how this keyframe maps onto the one before, unless there was a cut.
     """
 
     segments: Segments
     objects: tuple[Instance, ...]
     memory: np.ndarray
+    to_earlier: Match | None = None
 
     def instances(self, view: View) -> Instances:
         """On the view's grid. These ids may need more than 16 bits."""
@@ -88,7 +90,7 @@ class Tracks:
         memory = np.array([memory[ids == each].mean(0) for each in ids])
         self._places.remember(seen, ids, memory)
         objects = (self._channels.instance(int(each), votes) for each, votes in zip(ids, memory, strict=True))
-        self._latest = Named(segments, tuple(objects), memory)
+        self._latest = Named(segments, tuple(objects), memory, match)
         return self._latest
 
     def _new_id(self) -> int:
