@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from helpers import wall_frame
@@ -48,5 +46,11 @@ def test_a_region_changes_class_only_if_the_scene_agrees(earlier_px, now_px, doo
 
 
 def test_what_has_changed_in_the_picture_is_left_as_it_is_found():
-    changed = replace(STILL, same=np.zeros_like(STILL.same))
+    changed = Match(STILL.landmark, View.of(wall_frame(RGB, depth_m=1.0)), STILL.shift)
     assert door_after(with_door(0), with_door(120, changed), 0.1)[:, :120].all()
+
+
+def test_a_small_thing_is_never_overruled():
+    small = with_door(120)
+    small.segments.numbers[20:] = 0
+    assert door_after(with_door(0), small, 0.1)[:20, :120].all()

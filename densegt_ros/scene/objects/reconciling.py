@@ -19,7 +19,9 @@ from densegt_ros.util.sampling import nearest_resize
 # A region counts if it is this share of the view, and this wide: flow leaves a thin dispute along every outline.
 LEAST_SHARE = 0.003
 LEAST_WIDTH_CELLS = 5
-# It changes class only if the scene favours the new one by this much.
+# Voxels are too coarse to overrule a thing under this share of the view.
+SMALL_SHARE = 0.04
+# A region changes class only if the scene favours the new one by this much.
 LEAST_MARGIN = 0.3
 # The image places its edge within this of where flow has it.
 REACH_CELLS = 3
@@ -36,6 +38,8 @@ def reconciled(named: Named, earlier: Named, recalled: np.ndarray, rgb: np.ndarr
     earlier_cells = named.to_earlier.moved_ids(nearest_resize(earlier.segments.numbers, size_wh))
     is_seen = named.to_earlier.covered(size_wh)
     is_disputed = is_seen & (_class_ids(named)[cells] != _class_ids(earlier)[earlier_cells])
+    is_small = np.bincount(cells.ravel(), minlength=len(named.objects)) < SMALL_SHARE * cells.size
+    is_disputed &= ~(is_small & (_class_ids(named) > 0))[cells]
     picture = shrink(rgb, own_numbers.shape[::-1])
     numbers = own_numbers.copy()
     heirs: list[int] = []
