@@ -6,7 +6,6 @@ BIN := $(VENV)/bin
 INSTALLER ?= pip
 INSTALL = $(if $(filter uv,$(INSTALLER)),$(UV),$(BIN)/pip install --quiet)
 UV := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python
-PYTEST = source $(BIN)/activate && source install/local_setup.bash && python -m pytest $(ARGS)
 INPUT ?=
 
 # Their metadata leaves several dependencies out, so every one is named.
@@ -18,7 +17,7 @@ ROS_WHEELS := rclpy[fastrtps] sensor-msgs visualization-msgs nav-msgs std-srvs d
 DEBIAN_PACKAGES := build-essential cmake libusb-1.0-0 libgl1 libegl1 libgomp1 chromium python3-cv-bridge \
 	python3-sensor-msgs python3-opencv
 
-.PHONY: install demo ros lint test system-packages
+.PHONY: install demo ros lint test tests-without-ros in-spare-time system-packages
 
 install: $(VENV)/.full
 
@@ -77,6 +76,11 @@ test:
 	@command -v c++ >/dev/null || $(MAKE) system-packages
 	$(MAKE) --jobs 2 --output-sync system-packages $(VENV)/.test
 	$(MAKE) $(VENV)/.ros
-	$(MAKE) --jobs 2 --output-sync lint ros
-	$(PYTEST) --numprocesses 2 --dist loadfile --ignore test/nodes
-	$(PYTEST) test/nodes
+	$(MAKE) --jobs 2 --output-sync tests-without-ros in-spare-time
+	source $(BIN)/activate && source install/local_setup.bash && python -m pytest $(ARGS) test/nodes
+
+tests-without-ros:
+	source $(BIN)/activate && python -m pytest $(ARGS) --numprocesses 2 --dist loadfile --ignore test/nodes
+
+in-spare-time:
+	nice -n 19 $(MAKE) --jobs 1 lint ros

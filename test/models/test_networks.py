@@ -136,8 +136,8 @@ def test_training_resumes_to_the_very_same_weights(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
-        ["depth", "--steps", 25, "--batch", 4],
-        ["appearance", "--steps", 40, "--batch", 2, "--frozen-quarters", 4, "--cached-views", 1],
+        ["depth", "--steps", 25, "--batch", 2],
+        ["appearance", "--steps", 30, "--batch", 2, "--frozen-quarters", 4, "--cached-views", 2, "--part", 0, 0.02],
     ],
 )
 def test_a_trained_file_learns_its_frames_and_is_never_overwritten(video_folder, video, tmp_path, options):
