@@ -23,7 +23,7 @@ from densegt_ros.runs.objects_file import load_objects
 from densegt_ros.scene.objects.completing import completed, floor_among
 from densegt_ros.scene.objects.fragments import Piece, assembled
 from densegt_ros.scene.objects.joining import joined
-from densegt_ros.scene.objects.sightings import Sightings
+from densegt_ros.scene.objects.sightings import Sightings, Space
 
 CLASSES = load_classes("nyu40")
 CHAIR = CLASSES.named("chair").id
@@ -171,3 +171,10 @@ def test_a_run_begun_without_objects_is_finished_without(room_run, room_folder, 
     run = label_recording(recording, run.path, labeler)
     assert run.record.complete and not (run.path / "instances").exists()
     assert open_run(run.path)[-1].instances is None
+
+
+def test_a_ring_of_chairs_taken_for_one_keeps_a_place():
+    angles = np.linspace(0, 2 * np.pi, 500)
+    space = Space()
+    rows = space.add(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * 1.2)
+    assert space.bulk(rows, is_compact=True).tolist() == rows.tolist()

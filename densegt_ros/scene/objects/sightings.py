@@ -76,7 +76,10 @@ class Space:
         if is_compact:
             points = self.points(distinct)
             middle = points[clumps == weights.argmax()].mean(0)
-            is_kept &= np.linalg.norm(points - middle, axis=1) < COMPACT_M
+            is_near = is_kept & (np.linalg.norm(points - middle, axis=1) < COMPACT_M)
+            # A ring of chairs has nothing at its middle.
+            if is_near.any():
+                is_kept = is_near
         return np.asarray(distinct[is_kept])
 
     def points(self, rows: np.ndarray) -> np.ndarray:
