@@ -2,7 +2,7 @@ SHELL := bash
 PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
-# The tests' gigabytes of libraries are installed by uv, in a quarter of pip's time.
+# The tests' gigabytes of libraries are installed by uv, which is faster than pip.
 INSTALLER ?= pip
 INSTALL = $(if $(filter uv,$(INSTALLER)),$(UV),$(BIN)/pip install --quiet)
 UV := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python

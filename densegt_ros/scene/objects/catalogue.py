@@ -1,7 +1,6 @@
 """Objects summed up from their sightings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +24,12 @@ class Catalogue:
 
     def __init__(self, sightings: Sightings) -> None:
         self._sightings = sightings
+        self._by_id = sightings.by_id()
+        self._unplaced = {number: _summed(seen) for number, seen in self._by_id.items()}
         by_world = sightings.by_world()
+        self.ids_by_world = {
+            world: sorted({each.instance.id for each in seen} - {0}) for world, seen in by_world.items()
+        }
         self._owners = {world: _owners(seen, len(sightings.spaces[world].cubes)) for world, seen in by_world.items()}
 
     def ids_at(self, world: int, points: np.ndarray) -> np.ndarray:
@@ -37,12 +41,12 @@ class Catalogue:
 
     def objects(self, world: int = 0, survey: Survey | None = None) -> tuple[SceneObject, ...]:
         """Those that were seen in `world` get a place. Its `survey` knows best which way is up."""
-        objects = {number: _summed(seen) for number, seen in self._sightings.by_id().items()}
+        objects = dict(self._unplaced)
         if world not in self._owners:
             return tuple(objects.values())
         to_world = survey.to_world if survey else self._sightings.spaces[world].to_world
         to_upright = np.linalg.inv(to_world)
-        points = dict(self.points(world))
+        points = {number: self.points(world, number) for number in self.ids_by_world[world]}
         boxes = {
             number: upright_box(transformed(to_upright, evenly(its, MOST_BOX_POINTS))) for number, its in points.items()
         }
@@ -52,15 +56,13 @@ class Catalogue:
             objects[number] = replace(objects[number], centre=centre, box=box.moved(to_world))
         return tuple(objects.values())
 
-    def points(self, world: int) -> Iterator[tuple[int, np.ndarray]]:
-        """Each id that has a place there, with one point for each of its own cubes."""
+    def points(self, world: int, number: int) -> np.ndarray:
+        """One for each of an object's own cubes, in a world where it has a place."""
         space = self._sightings.spaces[world]
-        for number, seen in self._sightings.by_id().items():
-            if placed := [each.cubes for each in seen if each.world == world]:
-                cubes = np.concatenate(placed)
-                owned = cubes[self._owners[world][cubes] == number]
-                _, name, _ = _voted(seen)
-                yield number, space.points(space.bulk(owned if len(owned) else cubes, is_compact=name == "chair"))
+        cubes = np.concatenate([each.cubes for each in self._by_id[number] if each.world == world])
+        owned = cubes[self._owners[world][cubes] == number]
+        is_compact = self._unplaced[number].name == "chair"
+        return space.points(space.bulk(owned if len(owned) else cubes, is_compact))
 
     def _floor_m(self, world: int, survey: Survey | None, to_upright: np.ndarray) -> float | None:
         if survey:

@@ -1,4 +1,4 @@
-"""Furniture that no view shows whole: a back and a seat, a table and its legs, a desk on both sides of a chair."""
+"""Furniture that no view shows whole: a back and a seat, or a table and its legs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

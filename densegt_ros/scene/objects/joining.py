@@ -68,12 +68,13 @@ def _join_fragments(
     kinds = {group: channels.native.classes[group.votes.argmax()].members for group in real}
     waiting = {min(group.tracks): group for group in real if kinds[group] <= FURNITURE}
     scraps = set()
-    for world in sightings.by_world():
+    for world, numbers in catalogue.ids_by_world.items():
         to_upright = np.linalg.inv(sightings.spaces[world].to_world)
         pieces = {}
-        for number, points in catalogue.points(world):
+        for number in numbers:
             if group := waiting.pop(number, None):
-                pieces[group] = Piece(transformed(to_upright, points), group.votes / group.votes.sum(), kinds[group])
+                points = transformed(to_upright, catalogue.points(world, number))
+                pieces[group] = Piece(points, group.votes / group.votes.sum(), kinds[group])
         furniture = list(pieces)
         scraps |= set(furniture)
         for places in assembled(list(pieces.values())):
